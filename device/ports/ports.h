@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The fabric's devices and their ports, as the daemon knows them. Only this
+ * folder writes these structs, and it copies what engines need into the
+ * fabric's tables.
+ *
+ * Every Ethernet port carries the same GIDs: the host's addresses, or under
+ * --netdev those of that interface. Indices 0 and 1 both hold the best one,
+ * IPv4 first, as on a NIC that lists an address once for each RoCE version.
+ * The others keep their index for as long as the address lasts.
+ * An InfiniBand port has a LID, and one GID made from its GUID.
+ */
+#ifndef NONIC_PORTS_PORTS_H
+#define NONIC_PORTS_PORTS_H
+
+#include <net/if.h>
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "device/config/config.h"
+#include "device/models/model.h"
+#include "util/registry.h"
+
+#define NIC_MAX_PORTS 2
+#define NIC_MAX_GIDS 32
+#define NIC_DEFAULT_PKEY 0xffff /* the one entry of each P_Key table */
+
+/* Device numbers of /dev/infiniband/uverbsN, as Linux assigns them. */
+#define NIC_UVERBS_MAJOR 231
+#define NIC_UVERBS_BASE_MINOR 192
+
+/* The link, in the codes of struct ibv_port_attr: four lanes of EDR. */
+#define NIC_PORT_WIDTH 2
+#define NIC_PORT_SPEED 32
+#define NIC_PORT_GBPS 100
+
+enum nic_port_state {
+	NIC_PORT_DOWN = 1,
+	NIC_PORT_ACTIVE = 4,
+};
+
+enum nic_port_phys_state {
+	NIC_PHYS_DISABLED = 3,
+	NIC_PHYS_LINK_UP = 5,
+};
+
+struct nic_gid {
+	bool valid;
+	struct in6_addr gid; /* IPv4 is mapped, ::ffff:a.b.c.d */
+	unsigned int ifindex; /* 0 on InfiniBand */
+	char netdev[IF_NAMESIZE];
+};
+
+struct nic_port {
+	struct nic *nic;
+	unsigned int number; /* on its device, from 1 */
+	unsigned int index; /* in the fabric, from 0; also that of its struct port */
+	uint64_t guid; /* host order */
+	uint8_t mac[6];
+	bool infiniband; /* else Ethernet, with RoCE v2 GIDs */
+	uint16_t lid, sm_lid; /* 0 on Ethernet */
+
+	enum nic_port_state state;
+	enum nic_port_phys_state phys_state;
+	bool forced_down;
+	unsigned int max_mtu, active_mtu; /* bytes, from 256 to 4096 */
+
+	/* The interface of GID 0, or the model's own. The index is 0 if there is none. */
+	unsigned int ifindex;
+	char netdev[IF_NAMESIZE];
+
+	unsigned int gid_table_length;
+	struct nic_gid gids[NIC_MAX_GIDS];
+};
+
+struct nic {
+	unsigned int index; /* the N of uverbsN, and the index in netlink */
+	char name[32];
+	char pci_address[16];
+	uint64_t node_guid; /* host order; also the system image GUID */
+	const struct model *model;
+	unsigned int port_count;
+	struct nic_port ports[NIC_MAX_PORTS];
+};
+
+/* These return NULL past the end. */
+struct nic *nic_at(unsigned int index);
+struct nic *nic_named(const char *name);
+struct nic_port *nic_port_at(unsigned int index);
+struct nic_port *nic_port(struct nic *nic, unsigned int number);
+struct nic_port *nic_port_with_lid(uint16_t lid);
+
+#define for_each_nic(item) for (struct nic *item = nic_at(0); item; item = nic_at(item->index + 1))
+#define for_each_nic_port(item) \
+	for (struct nic_port *item = nic_port_at(0); item; item = nic_port_at(item->index + 1))
+
+/* Returns NULL if @index is unused or out of range. */
+const struct nic_gid *nic_port_gid(const struct nic_port *port, unsigned int index);
+
+/* Returns the lowest index that holds @gid, or -1. */
+int nic_port_find_gid(const struct nic_port *port, const struct in6_addr *gid);
+
+/* Pulls the cable, or puts it back. Listeners hear of it before this returns. */
+void nic_port_force_down(struct nic_port *port, bool down);
+
+enum port_change {
+	PORT_WENT_DOWN,
+	PORT_WENT_ACTIVE,
+	PORT_GIDS_CHANGED,
+	PORT_MTU_CHANGED,
+};
+
+/* Told after the port and the fabric's copy have changed; not told of the first state. */
+struct port_listener {
+	void (*changed)(struct nic_port *port, enum port_change change);
+};
+
+REGISTRY(port_listeners, const struct port_listener);
+
+/* The way from a local IP address to another. Addresses are IPv6 or mapped IPv4. */
+struct nic_route {
+	struct nic_port *port;
+	unsigned int gid_index;
+	struct in6_addr source; /* an IP address on InfiniBand too, where it is no GID */
+	unsigned int ifindex;
+	bool local; /* the destination is this host, and so this fabric */
+};
+
+/* Whether @address is one of this host's, on any interface. All of 127/8 is. */
+bool address_is_local(const struct in6_addr *address);
+
+/*
+ * Finds the first port, an active one if possible, that a program binds to with
+ * @address. A loopback address always has one, and takes GID 0 if it has no GID
+ * of its own. Returns EADDRNOTAVAIL if the address is not the host's, and
+ * ENODEV if it is on an interface that --netdev leaves out.
+ */
+int nic_route_bind(const struct in6_addr *address, struct nic_route *route);
+
+/*
+ * Finds the way to @destination from @source, or if that is NULL from the
+ * address that the host would pick. A multicast group is reached from a GID of
+ * its family, and is not `local`. Returns nic_route_bind()'s errors for the
+ * source, or ENETUNREACH. On any error, @why is set to a phrase that explains it.
+ */
+int nic_route_resolve(const struct in6_addr *source, const struct in6_addr *destination,
+		      struct nic_route *route, const char **why);
+
+#endif
