@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The control protocol, between the daemon and the preload or the nonic command.
+ *
+ * A connection is a SOCK_SEQPACKET socket that carries one request at a time. It
+ * opens with CONTROL_HELLO. The daemon answers a request with CONTROL_REPLY, but may
+ * first send any number of questions, each of which takes a CONTROL_ANSWER.
+ *
+ * A packet is a header, a payload padded to 8 bytes, and then chunks. In a request
+ * the chunks are copies of the caller's memory that the daemon is likely to read; in
+ * a reply they are what to store there. So the preload can carry a system call
+ * without knowing what its arguments mean.
+ */
+#ifndef NONIC_DAEMON_PROTOCOL_H
+#define NONIC_DAEMON_PROTOCOL_H
+
+#include <stdint.h>
+
+/* Names the fabric's directory to the preload. */
+#define ENV_DIRECTORY "NONIC_DIRECTORY"
+/* If set and not 0, refusals print their reasons. */
+#define ENV_VERBOSE "NONIC_VERBOSE"
+/* Kernel features to do without, for tests: procmap-query, populate, pidfd. */
+#define ENV_WITHOUT "NONIC_WITHOUT"
+
+/* In the fabric's directory. The preload looks for /sys and /dev there too. */
+#define CONTROL_SOCKET_NAME "control"
+#define DAEMON_LOCK_NAME "lock"
+#define DAEMON_LOG_NAME "log"
+#define NODE_DIRECTORY "/dev/infiniband"
+
+#define CONTROL_MAX_PACKET (128 * 1024)
+#define CONTROL_MAX_DESCRIPTORS 8
+#define CONTROL_MAX_REASON 256
+
+enum control_type {
+	/* These two, and the header, must keep their form so that builds can refuse each other. */
+	CONTROL_HELLO = 1,
+	CONTROL_REPLY,
+
+	CONTROL_ASK_DESCRIPTOR,
+	CONTROL_ASK_BACKING,
+	CONTROL_ASK_PROBE,
+	CONTROL_ANSWER,
+
+	CONTROL_OPEN,
+	CONTROL_STAT,
+	CONTROL_IOCTL,
+	CONTROL_WRITE,
+	CONTROL_MMAP,
+	/* The payload is a path under /sys, with its NUL, that is about to be opened. */
+	CONTROL_REFRESH,
+
+	/* Ranges whose types are declared beside their handlers. */
+	CONTROL_ENGINE_BASE = 0x100,
+	CONTROL_TOOL_BASE = 0x200,
+	CONTROL_FAULT_BASE = 0x300,
+	CONTROL_CAPTURE_BASE = 0x400,
+	CONTROL_MODEL_BASE = 0x500,
+};
+
+struct control_header {
+	uint32_t type;
+	/* In a reply or an answer: 0 or an errno. */
+	int32_t error;
+	uint32_t payload_length;
+	uint32_t reserved;
+};
+
+enum control_chunk_type {
+	/* Bytes at @address. */
+	CHUNK_MEMORY = 1,
+	/* Why the request was refused, without a NUL. */
+	CHUNK_REASON,
+	/* Store the number of the packet's next descriptor at @address. These have no data. */
+	CHUNK_DESCRIPTOR_32,
+	CHUNK_DESCRIPTOR_64,
+	/* Load the engine and store its entry point at @address. Has no data. */
+	CHUNK_ENTRY_POINT,
+};
+
+/* Followed by @length bytes, padded to 8. */
+struct control_chunk {
+	uint32_t type;
+	uint32_t length;
+	uint64_t address;
+};
+
+enum control_hello_flags {
+	HELLO_VERBOSE = 1 << 0,
+	/* Which descriptors come with it, in this order. A tool sends none. */
+	HELLO_MEM_FD = 1 << 1,
+	HELLO_MAPS_FD = 1 << 2,
+	HELLO_PIDFD = 1 << 3,
+	/* The client is a program under the preload, not the nonic command. */
+	HELLO_PROGRAM = 1 << 4,
+	HELLO_WITHOUT_PROCMAP_QUERY = 1 << 5,
+	HELLO_WITHOUT_POPULATE = 1 << 6,
+};
+
+/* The reply's payload is the session's id, a uint64_t. */
+struct control_hello {
+	char build[64];
+	/* The session to join, or 0 for a new one. */
+	uint64_t session;
+	uint32_t flags;
+	/* As the process sees itself. */
+	int32_t pid;
+	char name[16];
+};
+
+/*
+ * The descriptor of a device file is the end of a pipe or socket whose other end is
+ * the daemon's. Its permission bits say what it stands for and its inode number says
+ * which, so it is recognised after dup, fork, exec or passing, with no table to keep.
+ */
+enum token_mode {
+	TOKEN_UVERBS = 01601,
+	TOKEN_RDMA_CM = 01602,
+	TOKEN_NETLINK = 01603,
+	TOKEN_ASYNC_EVENTS = 01604,
+	/* The preload has told the reader that the daemon is gone. */
+	TOKEN_ASYNC_EVENTS_ENDED = 01605,
+	TOKEN_COMPLETION_EVENTS = 01606,
+};
+
+/* The node that stands for socket(AF_NETLINK, ..., NETLINK_RDMA). */
+#define NETLINK_NODE_NAME "netlink"
+
+/*
+ * CONTROL_OPEN's reply carries the descriptor. CONTROL_STAT takes a name or, if that
+ * is empty, an open file; its reply's payload is the device number, a uint64_t.
+ */
+struct control_node {
+	char name[32];
+	uint64_t inode;
+};
+
+/* CONTROL_IOCTL and CONTROL_WRITE. */
+struct control_io {
+	uint64_t inode;
+	uint64_t address;
+	/* The ioctl's request number, or the write's length. */
+	uint64_t value;
+	/* The caller has read the byte that made the file readable. */
+	uint64_t took_signal;
+};
+
+/* CONTROL_MMAP. The reply has the same payload, changed, and the descriptor to map. */
+struct control_mmap {
+	uint64_t inode;
+	uint64_t offset;
+	uint64_t length;
+	int32_t protection;
+	/* In the reply: 0, or which of the preload's mapping hooks is to see the mapping. */
+	uint32_t hook;
+	uint64_t cookie;
+};
+
+/* CONTROL_ASK_DESCRIPTOR: send this one. CONTROL_ASK_BACKING: find and send this file. */
+struct control_ask_file {
+	int64_t number;
+	uint64_t device;
+	uint64_t inode;
+	char path[256];
+};
+
+/* CONTROL_ASK_PROBE: the answer is 0 only if the range is accessible and private. */
+struct control_ask_probe {
+	uint64_t address;
+	uint64_t length;
+	uint64_t writable;
+};
+
+#endif

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What lies behind a range of a caller's addresses. */
+#ifndef NONIC_DAEMON_RANGE_H
+#define NONIC_DAEMON_RANGE_H
+
+#include "device/daemon/request.h"
+
+struct range {
+	uint64_t address, length;
+	/* All of it is one stretch of one file, mapped shared. The rest is set only if so. */
+	bool shared;
+	uint64_t device, inode;
+	/* Of @address in the file. */
+	uint64_t offset;
+	char path[256];
+};
+
+/*
+ * Returns 0, RETRY, or EFAULT with its reason if a byte is unmapped, unreadable or,
+ * with @writable, read-only. An empty range is private.
+ */
+int range_resolve(struct request *request, uint64_t address, uint64_t length, bool writable,
+		  struct range *range);
+
+/*
+ * The file of a shared range, open for reading and writing, for when its device and
+ * inode are not yet known. Returns RETRY the first time, to ask the caller; then 0,
+ * or ENOENT if the range must be treated as private: the file cannot be had, is not
+ * memory (tmpfs, hugetlbfs) or ends before the range. *@fd is closed when the request ends.
+ */
+int range_open_backing(struct request *request, const struct range *range, int *fd);
+
+#endif
