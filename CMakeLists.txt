@@ -5,7 +5,12 @@ project(nonic VERSION 0.1.0 LANGUAGES C)
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/buildlib")
 include(nonic)
 
-foreach(part device preload providers tools tests bench examples)
+set(parts device preload providers tools bench examples docs)
+if(NONIC_TESTS)
+  list(APPEND parts tests)
+endif()
+
+foreach(part IN LISTS parts)
   if(EXISTS "${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt")
     add_subdirectory(${part})
   endif()

@@ -2,6 +2,8 @@
 # Compiler settings and the layout of the build tree, which is that of an installed tree.
 
 option(NONIC_WERROR "Treat warnings as errors" OFF)
+option(NONIC_TESTS "Build the tests, which need cmocka" ON)
+set(NONIC_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -18,6 +20,15 @@ add_compile_options(-Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototy
                     -Wno-unused-parameter -Wno-missing-field-initializers -fno-strict-aliasing)
 if(NONIC_WERROR)
   add_compile_options(-Werror)
+endif()
+if(NONIC_SANITIZE)
+  add_compile_options(-fsanitize=${NONIC_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${NONIC_SANITIZE})
+endif()
+if(NONIC_SANITIZE STREQUAL "thread" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  # ThreadSanitizer ignores fences, and GCC warns of each. Ours order accesses between processes.
+  add_compile_options(-Wno-tsan)
 endif()
 include_directories("${PROJECT_SOURCE_DIR}")
 
