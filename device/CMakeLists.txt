@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+# libdeflate is linked in and hidden, so that it cannot meet a program's own copy.
+find_library(DEFLATE_LIBRARY NAMES libdeflate.a deflate REQUIRED)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+
+# The data path, which runs in programs as well as in the daemon.
+nonic_sources(engine_sources engine engine/ethernet wire)
+
+add_library(nonic-engine MODULE ${engine_sources})
+target_link_libraries(nonic-engine PRIVATE ${DEFLATE_LIBRARY} Threads::Threads)
+target_link_options(nonic-engine PRIVATE -Wl,--exclude-libs,ALL -Wl,-z,nodelete -Wl,-z,now)
+nonic_private_target(nonic-engine)
+
+# Everything that the daemon is made of. An object library, so that registries keep their entries.
+file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS *.c)
+add_library(nonic-device OBJECT ${device_sources})
+target_link_libraries(nonic-device PUBLIC ${DEFLATE_LIBRARY} PkgConfig::JANSSON Threads::Threads)

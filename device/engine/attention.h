@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* How an engine leaves work, events and reasons to the daemon. */
+#ifndef NONIC_ENGINE_ATTENTION_H
+#define NONIC_ENGINE_ATTENTION_H
+
+#include "device/engine/engine.h"
+
+#define AT_ONCE 1 /* a deadline that has always passed */
+
+/* Has the daemon look at a queue by @deadline. It costs a system call only if that is news. */
+void attention_call(uint32_t doorbell, uint64_t deadline);
+
+/* Wakes the daemon's loop, unless it will wake by @deadline anyway. */
+void attention_wake_daemon(uint64_t deadline);
+
+void qp_raise(struct qp *qp, enum queue_event event);
+void rq_raise(struct rq *rq, enum queue_event event);
+void cq_raise(struct cq *cq, enum queue_event event);
+
+enum reason_state {
+	REASON_NONE,
+	REASON_BEING_WRITTEN,
+	REASON_NOTED,
+	REASON_TO_TELL, /* the daemon has yet to pass it to the QP's process */
+	REASON_TOLD,
+};
+
+/* Records why a request of @qp, or one aimed at it, was refused or dropped. */
+void qp_note(struct qp *qp, const char *format, ...) PRINTF_LIKE(2, 3) COLD;
+
+/* Tells the QP's process the last note, if it runs with --verbose. */
+void qp_tell(struct qp *qp, enum nonic_status status) COLD;
+
+/* Copies the last note, which may be torn if the QP is failing just now. */
+void qp_reason(const struct qp *qp, char reason[REASON_SIZE]);
+
+const char *status_name(enum nonic_status status);
+const char *opcode_name(enum nonic_send_opcode opcode);
+const char *qp_state_name(enum qp_state state);
+
+#endif
