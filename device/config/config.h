@@ -83,7 +83,7 @@ struct config {
 	struct config_limits limits;
 	bool strict;
 
-	/* Applied as the daemon starts, or sent to a live fabric by the run that names them. */
+	/* The command that names these sends them to the live fabric: see struct run_hook. */
 	const char *capture;
 	const char *faults[CONFIG_MAX_FAULTS];
 	unsigned int fault_count;

@@ -29,10 +29,7 @@ struct model {
 	uint32_t driver_id; /* enum rdma_driver_id */
 	uint32_t abi_version;
 
-	/*
-	 * This tree's provider, relative to lib/nonic and as RDMAV_DRIVERS names it
-	 * ("libnonic", "mana/libmana"), or NULL if the system's serves.
-	 */
+	/* The file of this tree's provider, relative to lib/nonic, or NULL if the system's serves. */
 	const char *provider;
 	/* Goes in front of LD_LIBRARY_PATH with that provider, relative to lib/nonic; or NULL. */
 	const char *provider_library_path;

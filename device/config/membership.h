@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The messages by which the nonic command joins a fabric, keeps it, and ends it. */
+#ifndef NONIC_CONFIG_MEMBERSHIP_H
+#define NONIC_CONFIG_MEMBERSHIP_H
+
+#include <stdbool.h>
+
+#include "device/daemon/protocol.h"
+
+enum tool_message {
+	/*
+	 * struct join_request, and a pidfd if there is one to be had: the fabric stays while
+	 * that process lives. EEXIST: the options contradict the fabric's. ESTALE: they are
+	 * not those of this fabric, which nobody uses; it is leaving, so start another.
+	 */
+	TOOL_JOIN = CONTROL_TOOL_BASE,
+	/* The fabric stays until TOOL_DOWN. */
+	TOOL_KEEP,
+	/* The payload is a uint32_t, "force". The reply is one too: 1 if it is leaving now. */
+	TOOL_DOWN,
+	/* See device/inspect/records.h. */
+	TOOL_SNAPSHOT,
+};
+
+enum join_flags {
+	/* The run leaves faults or a capture behind, which a later run must not inherit. */
+	JOIN_ALTERS = 1 << 0,
+	/* Only asks for the reply. */
+	JOIN_LOOK = 1 << 1,
+};
+
+struct join_request {
+	uint32_t flags;
+	/* The fabric options as they were typed, each word with its NUL. */
+	char words[];
+};
+
+/* What a run needs to know of the fabric and of its struct model. */
+struct join_reply {
+	uint8_t strict, kept, has_system_provider;
+	char model[32];
+	char provider[64];
+	char provider_library_path[64];
+	/* Each with its NUL, up to an empty one. */
+	char environment[1024];
+};
+
+/* In the daemon: whether `nonic up` keeps the fabric. */
+bool fabric_is_kept(void);
+
+#endif

@@ -1,0 +1,331 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#include "device/config/options.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <net/if.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "device/config/limits.h"
+#include "util/compiler.h"
+
+#define HELP_COLUMN 26
+#define VALUE_TEXT_SIZE 64
+
+enum option_type {
+	TYPE_FLAG,
+	TYPE_TEXT,
+	TYPE_INTERFACE,
+	TYPE_CHOICE, /* `value` lists them, in the order of their enum */
+	TYPE_DEVICES,
+	TYPE_LIMIT,
+	TYPE_FAULT,
+};
+
+struct option_entry {
+	const char *name;
+	const char *value;
+	enum option_scope scope;
+	enum option_type type;
+	size_t offset;
+	const char *help;
+};
+
+#define AT(member) offsetof(struct config, member)
+
+static const struct option_entry option_table[] = {
+	{ "fabric", "NAME", OPTION_NAME, TYPE_TEXT, AT(fabric),
+	  "which fabric; with a '/' in it, its directory" },
+	{ "devices", "N", OPTION_FABRIC, TYPE_DEVICES, AT(devices),
+	  "how many devices, up to 8 (default 1)" },
+	{ "link-layer", "ethernet|infiniband", OPTION_FABRIC, TYPE_CHOICE, AT(link_layer),
+	  "RoCE v2 (default), or LIDs on one host" },
+	{ "model", "NAME", OPTION_FABRIC, TYPE_TEXT, AT(model),
+	  "the NIC to pose as: nonic (default), mana or mlx5" },
+	{ "netdev", "INTERFACE", OPTION_FABRIC, TYPE_INTERFACE, AT(netdev),
+	  "reach other hosts through this interface" },
+	{ "tap", "INTERFACE", OPTION_FABRIC, TYPE_INTERFACE, AT(tap),
+	  "attach raw Ethernet to this existing tap device" },
+	{ "limit", "NAME=VALUE", OPTION_FABRIC, TYPE_LIMIT, AT(limits),
+	  "lower a device limit; may be repeated" },
+	{ "strict", NULL, OPTION_FABRIC, TYPE_FLAG, AT(strict),
+	  "run requests late, and report misuse of the verbs" },
+	{ "engine", "inline|daemon", OPTION_FABRIC, TYPE_CHOICE, AT(engine),
+	  "who runs requests: the poster (default) or the daemon" },
+	{ "capture", "FILE", OPTION_LIVE, TYPE_TEXT, AT(capture),
+	  "write every packet to FILE, as pcapng" },
+	{ "fault", "SPEC", OPTION_LIVE, TYPE_FAULT, AT(faults), "inject a fault; may be repeated" },
+	{ "provider", "nonic|system", OPTION_RUN, TYPE_CHOICE, AT(provider),
+	  "whose provider drives the model (default nonic)" },
+	{ "shared-heap", NULL, OPTION_RUN, TYPE_FLAG, AT(shared_heap),
+	  "share page-aligned allocations, for faster copies" },
+	{ "verbose", NULL, OPTION_RUN, TYPE_FLAG, AT(verbose),
+	  "print the reason for each refusal and error completion" },
+	{ NULL }
+};
+
+struct config config;
+
+void config_init(struct config *defaults)
+{
+	*defaults = (struct config){ .devices = 1, .model = "nonic" };
+	limits_init(&defaults->limits);
+}
+
+PRINTF_LIKE(2, 3) static int reject(struct option_parser *parser, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(parser->error, sizeof(parser->error), format, arguments);
+	va_end(arguments);
+	return EINVAL;
+}
+
+/* Returns the length of choice number @index and points @name at it, or 0 past the last. */
+static int choice_at(const struct option_entry *option, unsigned int index, const char **name)
+{
+	*name = option->value;
+	for (; index; index--) {
+		const char *bar = strchr(*name, '|');
+
+		if (!bar)
+			return 0;
+		*name = bar + 1;
+	}
+	return (int)strcspn(*name, "|");
+}
+
+static int set_choice(struct option_parser *parser, const struct option_entry *option,
+		      const char *value, unsigned int *member)
+{
+	const char *name;
+	size_t length;
+
+	for (unsigned int i = 0; (length = choice_at(option, i, &name)); i++) {
+		if (strlen(value) != length || memcmp(value, name, length) != 0)
+			continue;
+		*member = i;
+		if (option->offset == AT(engine))
+			parser->wants_inline = i == CONFIG_ENGINE_INLINE;
+		return 0;
+	}
+	return reject(parser, "--%s takes %s, not '%s'", option->name, option->value, value);
+}
+
+static int set_value(struct option_parser *parser, const struct option_entry *option,
+		     const char *value)
+{
+	struct config *target = parser->config;
+	void *member = (char *)target + option->offset;
+	uint64_t count;
+
+	switch (option->type) {
+	case TYPE_INTERFACE:
+		if (strlen(value) >= IF_NAMESIZE)
+			return reject(parser, "--%s: '%s' is too long for an interface's name",
+				      option->name, value);
+		break;
+	case TYPE_CHOICE:
+		return set_choice(parser, option, value, member);
+	case TYPE_DEVICES:
+		if (!parse_count(value, strlen(value), &count) || !count ||
+		    count > CONFIG_MAX_DEVICES)
+			return reject(parser, "--devices takes a number from 1 to %d, not '%s'",
+				      CONFIG_MAX_DEVICES, value);
+		target->devices = count;
+		return 0;
+	case TYPE_LIMIT:
+		return limits_parse(member, value, parser->error, sizeof(parser->error));
+	case TYPE_FAULT:
+		if (target->fault_count == CONFIG_MAX_FAULTS)
+			return reject(parser, "--fault can be given at most %d times",
+				      CONFIG_MAX_FAULTS);
+		target->faults[target->fault_count++] = value;
+		return 0;
+	default:
+		break;
+	}
+	*(const char **)member = value;
+	return 0;
+}
+
+unsigned int option_match(char *const *words, const char *name, const char **value)
+{
+	size_t length = strlen(name);
+	const char *rest;
+
+	if (strncmp(words[0], "--", 2) != 0 || strncmp(words[0] + 2, name, length) != 0)
+		return 0;
+	rest = words[0] + 2 + length;
+	if (!value)
+		return !*rest;
+	if (*rest == '=') {
+		*value = rest + 1;
+		return 1;
+	}
+	if (*rest)
+		return 0;
+	*value = words[1] && strcmp(words[1], "--") != 0 ? words[1] : NULL;
+	return *value ? 2 : 1;
+}
+
+static int keep_fabric_words(struct option_parser *parser, char *const *words, unsigned int count)
+{
+	/* The last slot stays NULL. */
+	if (parser->fabric_word_count + count >= OPTIONS_MAX_WORDS)
+		return reject(parser, "too many options");
+	for (unsigned int i = 0; i < count; i++)
+		parser->fabric_words[parser->fabric_word_count++] = words[i];
+	return 0;
+}
+
+int options_parse_one(struct option_parser *parser, char *const *words, unsigned int *used)
+{
+	for (const struct option_entry *option = option_table; option->name; option++) {
+		const char *value = NULL;
+
+		if (!(option->scope & parser->scopes))
+			continue;
+		*used = option_match(words, option->name, option->value ? &value : NULL);
+		if (!*used)
+			continue;
+		if (option->scope == OPTION_FABRIC && keep_fabric_words(parser, words, *used))
+			return EINVAL;
+		if (option->type == TYPE_FLAG) {
+			*((bool *)((char *)parser->config + option->offset)) = true;
+			return 0;
+		}
+		if (!value || !*value)
+			return reject(parser, "--%s needs a value: %s", option->name, option->value);
+		return set_value(parser, option, value);
+	}
+	reject(parser, "unknown option '%s'", words[0]);
+	return ENOENT;
+}
+
+int options_finish(struct option_parser *parser)
+{
+	struct config *target = parser->config;
+
+	if (target->strict && parser->wants_inline)
+		return reject(parser, "--strict runs requests late, which --engine inline does not");
+	if (target->strict)
+		target->engine = CONFIG_ENGINE_DAEMON;
+	if (target->link_layer == CONFIG_LINK_INFINIBAND && (target->netdev || target->tap))
+		return reject(parser, "--link-layer infiniband stays on one host, and takes no --%s",
+			      target->netdev ? "netdev" : "tap");
+	target->limits.max_sge_rd = MIN_OF(target->limits.max_sge_rd, target->limits.max_sge);
+	return 0;
+}
+
+int options_parse(struct option_parser *parser, char *const *words)
+{
+	for (unsigned int used; *words; words += used)
+		if (options_parse_one(parser, words, &used))
+			return EINVAL;
+	return options_finish(parser);
+}
+
+int options_parse_daemon(int argc, char **argv)
+{
+	struct option_parser parser = { .config = &config, .scopes = OPTION_FABRIC };
+	int error;
+
+	config_init(&config);
+	error = argc ? options_parse(&parser, argv) : 0;
+	if (error)
+		fprintf(stderr, "%s\n", parser.error);
+	return error;
+}
+
+/* Spells the setting as a user would: "--devices 2", "--strict" or "no --tap". */
+static void describe(const struct option_entry *option, const struct config *source,
+		     char text[VALUE_TEXT_SIZE])
+{
+	const void *member = (const char *)source + option->offset;
+	const char *value;
+	int length;
+
+	switch (option->type) {
+	case TYPE_FLAG:
+		snprintf(text, VALUE_TEXT_SIZE, "%s--%s", *(const bool *)member ? "" : "no ",
+			 option->name);
+		return;
+	case TYPE_CHOICE:
+		length = choice_at(option, *(const unsigned int *)member, &value);
+		snprintf(text, VALUE_TEXT_SIZE, "--%s %.*s", option->name, length, value);
+		return;
+	case TYPE_DEVICES:
+		snprintf(text, VALUE_TEXT_SIZE, "--%s %u", option->name, source->devices);
+		return;
+	default:
+		value = *(const char *const *)member;
+		if (value)
+			snprintf(text, VALUE_TEXT_SIZE, "--%s %s", option->name, value);
+		else
+			snprintf(text, VALUE_TEXT_SIZE, "no --%s", option->name);
+	}
+}
+
+static bool limits_differ(const struct config_limits *live, const struct config_limits *wanted,
+			  char *text, size_t size)
+{
+	for (const struct limit *limit = limit_table; limit->name; limit++) {
+		uint64_t has = limit_value(live, limit), wants = limit_value(wanted, limit);
+
+		if (has == wants)
+			continue;
+		snprintf(text, size, "it has %s=%" PRIu64 ", and this asks for --limit %s=%" PRIu64,
+			 limit->name, has, limit->name, wants);
+		return true;
+	}
+	return false;
+}
+
+bool options_differ(const struct config *live, const struct config *wanted, char *text, size_t size)
+{
+	for (const struct option_entry *option = option_table; option->name; option++) {
+		char has[VALUE_TEXT_SIZE], wants[VALUE_TEXT_SIZE];
+
+		if (option->scope != OPTION_FABRIC || option->type == TYPE_LIMIT)
+			continue;
+		describe(option, live, has);
+		describe(option, wanted, wants);
+		if (strcmp(has, wants) != 0) {
+			snprintf(text, size, "it has %s, and this asks for %s", has, wants);
+			return true;
+		}
+	}
+	return limits_differ(&live->limits, &wanted->limits, text, size);
+}
+
+void options_print_help_line(FILE *out, const char *name, const char *value, const char *help)
+{
+	int column = fprintf(out, "  --%s%s%s", name, value ? " " : "", value ? value : "");
+
+	if (column > HELP_COLUMN - 2) {
+		fputc('\n', out);
+		column = 0;
+	}
+	fprintf(out, "%*s%s\n", HELP_COLUMN - column, "", help);
+}
+
+void options_print_help(FILE *out, unsigned int scopes)
+{
+	for (const struct option_entry *option = option_table; option->name; option++)
+		if (option->scope & scopes)
+			options_print_help_line(out, option->name, option->value, option->help);
+	if (!(scopes & OPTION_FABRIC))
+		return;
+	fputs("\nLimits, with their defaults:\n", out);
+	for (const struct limit *limit = limit_table; limit->name; limit++) {
+		int width = fprintf(out, "  %s=%" PRIu64, limit->name, limit->most);
+
+		if ((limit - limit_table) % 2 || !limit[1].name)
+			fputc('\n', out);
+		else
+			fprintf(out, "%*s", 38 - width, "");
+	}
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* How the nonic command finds a fabric and talks to it. What fails has said why on stderr. */
+#ifndef NONIC_TOOLS_FABRIC_H
+#define NONIC_TOOLS_FABRIC_H
+
+#include <limits.h>
+
+#include "device/config/membership.h"
+#include "device/daemon/client.h"
+#include "util/registry.h"
+
+/* Names the fabric when --fabric does not. */
+#define ENV_FABRIC "NONIC_FABRIC"
+
+/* The fabric stays while `socket` is open. */
+struct fabric_link {
+	char directory[PATH_MAX];
+	int socket;
+	struct join_reply about; /* set by fabric_join() and fabric_look() */
+};
+
+/* Sets `directory` to that of the fabric that the options name, and makes it if @create. */
+int fabric_locate(struct fabric_link *link, bool create);
+
+/* Connects to that fabric. Returns ESRCH, and says nothing, if it is not running. */
+int fabric_try_open(struct fabric_link *link);
+
+/* Connects to that fabric, which must be running. */
+int fabric_open(struct fabric_link *link);
+
+/* Connects, starts the fabric if need be, and holds it for as long as this process lives. */
+int fabric_join(struct fabric_link *link);
+
+/* Fills in `about` on an open link. */
+int fabric_look(struct fabric_link *link);
+
+/* control_call(), with the reason for a failure printed. */
+int fabric_call(struct fabric_link *link, struct control_call *call);
+
+/* Returns once the daemon, which has said that it is leaving, has closed the connection. */
+void fabric_await_end(struct fabric_link *link);
+
+/* Sets @path to lib/nonic/@name of the tree that this program is in. */
+int private_path(char path[PATH_MAX], const char *name);
+
+/* Lets a feature take part in `nonic run` and `nonic up`. `config.strict` is the fabric's. */
+struct run_hook {
+	/* The fabric is joined, and the program has not started. An error ends the run. */
+	int (*before)(struct fabric_link *link);
+	/*
+	 * A run normally becomes its program. If any hook says so, it waits for it instead, and
+	 * then calls that hook's after(), which returns the exit status to use for @status.
+	 */
+	bool (*needs_after)(void);
+	int (*after)(struct fabric_link *link, int status);
+};
+
+REGISTRY(run_hooks, const struct run_hook);
+
+#endif

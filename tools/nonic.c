@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The nonic command: finds the subcommand, parses its options, and prints help. */
+#include <errno.h>
+#include <limits.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/command.h"
+
+struct option_parser command_parser = { .config = &config };
+
+static const struct command *current;
+
+PRINTF_LIKE(1, 0) static void print_complaint(const char *format, va_list arguments)
+{
+	char line[PATH_MAX + 512];
+
+	vsnprintf(line, sizeof(line), format, arguments);
+	fputs("nonic: ", stderr);
+	print_escaped(stderr, line);
+	fputc('\n', stderr);
+}
+
+int complain(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_complaint(format, arguments);
+	va_end(arguments);
+	return EXIT_FAILURE;
+}
+
+int complain_of_usage(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_complaint(format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "Try 'nonic %s%s--help'.\n", current ? current->name : "",
+		current ? " " : "");
+	return EXIT_USAGE;
+}
+
+static bool listed_before(const struct command *a, const struct command *b)
+{
+	return a->order != b->order ? a->order < b->order : strcmp(a->name, b->name) < 0;
+}
+
+static const struct command *command_after(const struct command *previous)
+{
+	const struct command *next = NULL;
+
+	registry_for_each(commands, command)
+		if ((!previous || listed_before(previous, command)) &&
+		    (!next || listed_before(command, next)))
+			next = command;
+	return next;
+}
+
+static void print_overview(FILE *out)
+{
+	fputs("Usage: nonic COMMAND [OPTION]...\n"
+	      "RDMA with no NIC: gives unmodified verbs programs a software device.\n"
+	      "\nCommands:\n",
+	      out);
+	for (const struct command *entry = command_after(NULL); entry; entry = command_after(entry))
+		fprintf(out, "  %-10s%s\n", entry->name, entry->summary);
+	fputs("\nFor example: nonic run -- ibv_devinfo\n"
+	      "'nonic COMMAND --help' lists a command's options; 'nonic --version' gives the version.\n",
+	      out);
+}
+
+static void print_command_help(void)
+{
+	printf("Usage: nonic %s [OPTION]...%s%s\n", current->name, current->operands ? " " : "",
+	       current->operands ?: "");
+	if (current->description)
+		fputs(current->description, stdout);
+	else
+		puts(current->summary);
+	puts("\nOptions:");
+	for (const struct command_option *own = current->options; own && own->name; own++)
+		options_print_help_line(stdout, own->name, own->value, own->help);
+	options_print_help(stdout, command_parser.scopes);
+}
+
+static bool asks_for_help(const char *word)
+{
+	return !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
+/* Returns how many words the option took, or 0 after a complaint. */
+static unsigned int parse_option(char **words)
+{
+	unsigned int used;
+
+	for (const struct command_option *own = current->options; own && own->name; own++) {
+		used = option_match(words, own->name, own->text);
+		if (!used)
+			continue;
+		if (own->flag)
+			*own->flag = true;
+		if (!own->text || *own->text)
+			return used;
+		complain_of_usage("--%s needs a value: %s", own->name, own->value);
+		return 0;
+	}
+	if (!options_parse_one(&command_parser, words, &used))
+		return used;
+	complain_of_usage("%s", command_parser.error);
+	return 0;
+}
+
+/* Gathers the operands at the front of @words. */
+static int run_command(char **words)
+{
+	bool options_ended = false;
+	char **operands = words;
+	int count = 0;
+
+	command_parser.scopes = current->scopes | OPTION_NAME;
+	while (*words) {
+		unsigned int used = 1;
+
+		if (options_ended || words[0][0] != '-' || !words[0][1]) {
+			operands[count++] = *words;
+			options_ended |= current->wraps;
+		} else if (!strcmp(*words, "--")) {
+			options_ended = true;
+		} else if (asks_for_help(*words)) {
+			print_command_help();
+			return EXIT_SUCCESS;
+		} else {
+			used = parse_option(words);
+			if (!used)
+				return EXIT_USAGE;
+		}
+		words += used;
+	}
+	operands[count] = NULL;
+	if (options_finish(&command_parser))
+		return complain_of_usage("%s", command_parser.error);
+	if (count && !current->operands)
+		return complain_of_usage("'nonic %s' takes no '%s'", current->name, operands[0]);
+	return current->run(count, operands);
+}
+
+static int dispatch(char **words)
+{
+	bool help = !strcmp(words[0], "help") || asks_for_help(words[0]);
+	const char *name = words[help];
+	char *help_words[] = { "--help", NULL };
+
+	if (!name) {
+		print_overview(stdout);
+		return EXIT_SUCCESS;
+	}
+	if (!strcmp(name, "--version")) {
+		puts("nonic " NONIC_VERSION);
+		return EXIT_SUCCESS;
+	}
+	registry_for_each(commands, command)
+		if (!strcmp(command->name, name))
+			current = command;
+	if (!current)
+		return complain_of_usage("there is no command '%s'", name);
+	return run_command(help ? help_words : words + 1);
+}
+
+int main(int argc, char **argv)
+{
+	int status;
+
+	/* Whole lines, since several runs may share a terminal. */
+	setvbuf(stderr, NULL, _IOLBF, 0);
+	setlocale(LC_CTYPE, "");
+	config_init(&config);
+	if (argc < 2) {
+		print_overview(stderr);
+		return EXIT_USAGE;
+	}
+	status = dispatch(argv + 1);
+	if (fflush(stdout) || ferror(stdout))
+		return complain("cannot write the output: %s", strerror(errno));
+	return status;
+}
