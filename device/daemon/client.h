@@ -8,6 +8,8 @@
 
 #include "device/daemon/protocol.h"
 
+#define CONTROL_MAX_MEMORY 64
+
 /* Zero it, then fill in what applies. */
 struct control_call {
 	uint32_t type;
@@ -16,7 +18,7 @@ struct control_call {
 	/* Sent along, and still the caller's. */
 	const int *send_fds;
 	unsigned int send_fd_count;
-	/* Memory that the daemon is likely to read. */
+	/* Memory that the daemon is likely to read. What does not fit in a packet is left out. */
 	const struct iovec *memory;
 	unsigned int memory_count;
 	/* Room for the reply's payload; a longer one gives EMSGSIZE. */
@@ -40,5 +42,22 @@ int control_connect(const char *directory, int *socket_fd, char reason[CONTROL_M
 
 /* Returns the handler's result, or ECONNRESET if the daemon has gone. */
 int control_call(int socket_fd, struct control_call *call);
+
+/* What the preload keeps for each of its connections. */
+struct control_link {
+	int fd;
+	/* CONTROL_MAX_PACKET aligned bytes. */
+	void *buffer;
+	/* The address of the last reply's CHUNK_ENTRY_POINT, or 0. */
+	uint64_t entry_point_at;
+};
+
+/* As control_connect(), with the caller's own hello. Stores the session's id in it. */
+int control_link_open(struct control_link *link, const char *directory, struct control_hello *hello,
+		      const int *fds, unsigned int fd_count, char reason[CONTROL_MAX_REASON]);
+int control_link_call(struct control_link *link, struct control_call *call);
+
+/* Answers a question. *@fd is what to send: the program's own, or a backing file just opened. */
+int control_answer(uint32_t type, const void *question, size_t length, int *fd);
 
 #endif

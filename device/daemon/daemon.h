@@ -40,6 +40,12 @@ void daemon_release(void);
 /* Leaves at the end of this turn, whatever holds remain. */
 void daemon_quit(void);
 
+/*
+ * Closes a descriptor that is kept for work that must not fail for lack of one. It is
+ * taken again before the loop sleeps. Returns false if it is already spent.
+ */
+bool daemon_spend_spare_fd(void);
+
 /* Serves the fabric in @directory until it is time to leave. Returns the exit status. */
 int daemon_run(const char *directory);
 

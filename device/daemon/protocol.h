@@ -15,6 +15,7 @@
 #define NONIC_DAEMON_PROTOCOL_H
 
 #include <stdint.h>
+#include <sys/stat.h>
 
 /* Names the fabric's directory to the preload. */
 #define ENV_DIRECTORY "NONIC_DIRECTORY"
@@ -123,6 +124,16 @@ enum token_mode {
 	TOKEN_ASYNC_EVENTS_ENDED = 01605,
 	TOKEN_COMPLETION_EVENTS = 01606,
 };
+
+/* What a file with this st_mode stands for, or 0 if it is no token. */
+static inline unsigned int token_mode_of(unsigned int file_mode)
+{
+	unsigned int mode = file_mode & ALLPERMS;
+
+	if (mode < TOKEN_UVERBS || mode > TOKEN_COMPLETION_EVENTS)
+		return 0;
+	return (mode == TOKEN_NETLINK ? S_ISSOCK(file_mode) : S_ISFIFO(file_mode)) ? mode : 0;
+}
 
 /* The node that stands for socket(AF_NETLINK, ..., NETLINK_RDMA). */
 #define NETLINK_NODE_NAME "netlink"

@@ -25,6 +25,8 @@ struct answer {
 	uint64_t key[2];
 	int error;
 	int fd;
+	/* The descriptor has been checked and opened for use. */
+	bool prepared;
 };
 
 #define REQUEST_MAX_ANSWERS 16
@@ -49,6 +51,7 @@ struct request {
 	/* Private. */
 	const char *inputs;
 	size_t inputs_length;
+	void *owned_inputs;
 	struct answer answers[REQUEST_MAX_ANSWERS];
 	unsigned int answer_count;
 	bool asking;
@@ -58,6 +61,7 @@ struct request {
 	} question;
 	int given_fds[CONTROL_MAX_DESCRIPTORS];
 	unsigned int given_fd_count;
+	size_t question_length;
 	size_t reply_length, outputs_length;
 };
 

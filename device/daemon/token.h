@@ -42,6 +42,8 @@ int token_send(struct token *token, const void *data, size_t length);
 void token_filter(struct token *token, size_t record_size,
 		  bool (*keep)(const void *record, void *argument), void *argument);
 
+/* How many bytes lie in a pipe. */
+size_t token_unread(const struct token *token);
 /* A new read end of the pipe that does not block, or -1. */
 int token_open_reader(const struct token *token);
 

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "device/daemon/event_pipe.h"
+
+#include <errno.h>
+#include <rdma/ib_user_verbs.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct dropping {
+	uint64_t user_handle;
+	unsigned int count;
+};
+
+static size_t record_size(const struct event_pipe *pipe)
+{
+	if (pipe->token.mode == TOKEN_ASYNC_EVENTS)
+		return sizeof(struct ib_uverbs_async_event_desc);
+	return sizeof(struct ib_uverbs_comp_event_desc);
+}
+
+static void reader_closed(struct token *token)
+{
+	struct event_pipe *pipe = container_of(token, struct event_pipe, token);
+
+	if (pipe->closed)
+		pipe->closed(pipe);
+	event_pipe_put(pipe);
+}
+
+int event_pipe_create(enum token_mode mode, struct event_pipe **pipe, int *client_fd)
+{
+	struct event_pipe *created = calloc(1, sizeof(*created));
+	int error;
+
+	if (!created)
+		return ENOMEM;
+	created->references = 1;
+	created->token.closed = reader_closed;
+	error = token_create(&created->token, mode, client_fd);
+	if (error)
+		free(created);
+	else
+		*pipe = created;
+	return error;
+}
+
+struct event_pipe *event_pipe_get(struct event_pipe *pipe)
+{
+	pipe->references++;
+	return pipe;
+}
+
+void event_pipe_put(struct event_pipe *pipe)
+{
+	if (--pipe->references)
+		return;
+	token_destroy(&pipe->token);
+	free(pipe);
+}
+
+int request_event_pipe(struct request *request, int64_t number, enum token_mode mode,
+		       struct event_pipe **pipe)
+{
+	struct token *token;
+	int error = request_token(request, number, mode, &token);
+
+	if (!error)
+		*pipe = container_of(token, struct event_pipe, token);
+	return error;
+}
+
+int event_pipe_hold(struct event_pipe *pipe)
+{
+	if (!pipe->holds) {
+		pipe->held_reader = token_open_reader(&pipe->token);
+		if (pipe->held_reader < 0)
+			return errno;
+	}
+	pipe->holds++;
+	event_pipe_get(pipe);
+	return 0;
+}
+
+void event_pipe_unhold(struct event_pipe *pipe)
+{
+	if (!--pipe->holds)
+		close(pipe->held_reader);
+	event_pipe_put(pipe);
+}
+
+bool event_pipe_queue(struct event_pipe *pipe, const void *record)
+{
+	return !token_send(&pipe->token, record, record_size(pipe));
+}
+
+static bool is_anothers(const void *record, void *argument)
+{
+	struct dropping *dropping = argument;
+
+	if (memcmp(record, &dropping->user_handle, sizeof(dropping->user_handle)) != 0)
+		return true;
+	dropping->count++;
+	return false;
+}
+
+unsigned int event_pipe_drop(struct event_pipe *pipe, uint64_t user_handle)
+{
+	struct dropping dropping = { .user_handle = user_handle };
+
+	token_filter(&pipe->token, record_size(pipe), is_anothers, &dropping);
+	return dropping.count;
+}

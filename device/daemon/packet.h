@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * What both ends of the control protocol share. This code runs under the preload's
+ * hooks and inside other people's threads, so it makes its system calls directly.
+ */
+#ifndef NONIC_DAEMON_PACKET_H
+#define NONIC_DAEMON_PACKET_H
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include "device/daemon/protocol.h"
+#include "util/compiler.h"
+
+#define PACKET_ALIGNMENT 8
+
+/* Names this build. Engines share the daemon's tables, so only equal builds may meet. */
+extern const char control_build[];
+
+/* A received packet. Its pointers lead into the receiver's buffer. */
+struct packet {
+	struct control_header header;
+	const char *payload;
+	const char *chunks;
+	size_t chunks_length;
+	int fds[CONTROL_MAX_DESCRIPTORS];
+	unsigned int fd_count;
+	/* Descriptors were sent for which this process had no room. */
+	bool lost_fds;
+};
+
+int packet_send(int socket_fd, const struct iovec *pieces, size_t piece_count, const int *fds,
+		unsigned int fd_count);
+
+/*
+ * @buffer has CONTROL_MAX_PACKET aligned bytes. Returns ECONNRESET at the end of the
+ * stream, and EBADMSG unless the payload and every chunk lie within the packet.
+ */
+int packet_receive(int socket_fd, void *buffer, int flags, struct packet *packet);
+
+/* The chunk at *@offset, which is advanced, or NULL at the end or if it does not fit. */
+const struct control_chunk *chunk_next(const char *chunks, size_t length, size_t *offset);
+
+/* Skips those that are -1. */
+void close_descriptors(const int *fds, unsigned int count);
+
+/* Opens a fabric's directory, if it is this user's alone. */
+int fabric_directory_open(const char *path, int flags, int *fd, char reason[CONTROL_MAX_REASON]);
+void control_address(const char *directory, int directory_fd, struct sockaddr_un *address);
+/* Whether the other end has this process's effective user. *@pid is in the caller's namespace. */
+bool peer_is_same_user(int socket_fd, pid_t *pid);
+
+#endif

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "device/daemon/token.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "device/daemon/daemon.h"
+#include "device/daemon/internal.h"
+
+/* Inode numbers are consecutive, so their low bits hash well. */
+#define BUCKET_COUNT 4096
+
+struct parcel {
+	struct list link;
+	size_t length;
+	char data[];
+};
+
+static struct token *buckets[BUCKET_COUNT];
+
+struct token *token_find(uint64_t inode)
+{
+	struct token *token = buckets[inode % BUCKET_COUNT];
+
+	while (token && token->inode != inode)
+		token = token->next_in_bucket;
+	return token;
+}
+
+int request_token(struct request *request, int64_t number, enum token_mode mode,
+		  struct token **token)
+{
+	struct stat status;
+	int fd, error = request_descriptor(request, number, &fd);
+
+	if (error)
+		return error;
+	*token = !fstat(fd, &status) && token_mode_of(status.st_mode) ? token_find(status.st_ino) :
+									NULL;
+	if (!*token || (*token)->mode != mode)
+		return refuse(request, EINVAL, "descriptor %" PRId64 " is the wrong kind of file",
+			      number);
+	return 0;
+}
+
+/* A socket's next question waits until its answers have gone, which bounds the backlog. */
+static uint32_t wanted_events(const struct token *token)
+{
+	if (!list_is_empty(&token->backlog))
+		return EPOLLOUT;
+	return token->incoming ? EPOLLIN | EPOLLRDHUP : 0;
+}
+
+static void drop_parcel(struct parcel *parcel)
+{
+	list_remove(&parcel->link);
+	free(parcel);
+}
+
+static void send_backlog(struct token *token)
+{
+	list_for_each_safe(&token->backlog, struct parcel, parcel, link) {
+		if (write(token->watch.fd, parcel->data, parcel->length) < 0 && errno == EAGAIN)
+			return;
+		drop_parcel(parcel);
+	}
+	watch_change(&token->watch, wanted_events(token));
+}
+
+static void hang_up(struct token *token)
+{
+	if (token->hung_up)
+		return;
+	token->hung_up = true;
+	watch_stop(&token->watch);
+	list_for_each_safe(&token->backlog, struct parcel, parcel, link)
+		drop_parcel(parcel);
+
+	for (struct token **at = &buckets[token->inode % BUCKET_COUNT]; *at;
+	     at = &(*at)->next_in_bucket) {
+		if (*at == token) {
+			*at = token->next_in_bucket;
+			break;
+		}
+	}
+}
+
+static void token_ready(struct watch *watch, uint32_t events)
+{
+	struct token *token = container_of(watch, struct token, watch);
+
+	if (events & (EPOLLERR | EPOLLHUP | EPOLLRDHUP)) {
+		hang_up(token);
+		token->closed(token);
+	} else if (events & EPOLLOUT) {
+		send_backlog(token);
+	} else {
+		token->incoming(token);
+	}
+}
+
+void tokens_close_all(void)
+{
+	for (size_t i = 0; i < BUCKET_COUNT; i++)
+		while (buckets[i])
+			token_ready(&buckets[i]->watch, EPOLLHUP);
+}
+
+int token_create(struct token *token, enum token_mode mode, int *client_fd)
+{
+	struct stat status;
+	int ends[2], error;
+
+	if (mode == TOKEN_NETLINK ? socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) :
+				    pipe2(ends, O_CLOEXEC))
+		return errno;
+	/* A user's pipes share a budget of pages, and these hold at most a byte. */
+	if (mode == TOKEN_UVERBS || mode == TOKEN_RDMA_CM)
+		fcntl(ends[1], F_SETPIPE_SZ, 1);
+
+	list_init(&token->backlog);
+	if (fcntl(ends[1], F_SETFL, O_NONBLOCK) || fchmod(ends[0], mode) || fstat(ends[0], &status))
+		error = errno;
+	else
+		error = watch_start(&token->watch, ends[1], wanted_events(token), token_ready);
+	if (error) {
+		close_descriptors(ends, 2);
+		return error;
+	}
+
+	token->mode = mode;
+	token->inode = status.st_ino;
+	token->hung_up = false;
+	token->next_in_bucket = buckets[token->inode % BUCKET_COUNT];
+	buckets[token->inode % BUCKET_COUNT] = token;
+	*client_fd = ends[0];
+	return 0;
+}
+
+void token_destroy(struct token *token)
+{
+	hang_up(token);
+	close(token->watch.fd);
+}
+
+int token_send(struct token *token, const void *data, size_t length)
+{
+	bool first = list_is_empty(&token->backlog);
+	struct parcel *parcel;
+
+	if (token->hung_up)
+		return EPIPE;
+	if (first && write(token->watch.fd, data, length) >= 0)
+		return 0;
+	if (first && errno != EAGAIN)
+		return errno;
+
+	parcel = malloc(sizeof(*parcel) + length);
+	if (!parcel)
+		return ENOMEM;
+	parcel->length = length;
+	memcpy(parcel->data, data, length);
+	list_append(&token->backlog, &parcel->link);
+	if (first)
+		watch_change(&token->watch, wanted_events(token));
+	return 0;
+}
+
+/* The daemon keeps no read end, or it would never see the client's last close. */
+int token_open_reader(const struct token *token)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", token->watch.fd);
+	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+size_t token_unread(const struct token *token)
+{
+	int unread = 0;
+
+	ioctl(token->watch.fd, FIONREAD, &unread);
+	return (size_t)unread;
+}
+
+/* One read, so that the client's own reads cannot fall between ours and split a record. */
+static size_t take_back(const struct token *token, char **records)
+{
+	size_t unread = token->hung_up ? 0 : token_unread(token);
+	ssize_t length = 0;
+	int reader;
+
+	if (!unread)
+		return 0;
+	reader = token_open_reader(token);
+	if (reader < 0 && daemon_spend_spare_fd())
+		reader = token_open_reader(token);
+	*records = malloc(unread);
+	if (reader >= 0 && *records)
+		length = read(reader, *records, unread);
+	close_descriptors(&reader, 1);
+	return length < 0 ? 0 : (size_t)length;
+}
+
+void token_filter(struct token *token, size_t record_size,
+		  bool (*keep)(const void *record, void *argument), void *argument)
+{
+	struct list later = LIST_INITIALIZER(later);
+	char *records = NULL;
+	size_t length = take_back(token, &records);
+
+	list_for_each_safe(&token->backlog, struct parcel, parcel, link) {
+		list_remove(&parcel->link);
+		list_append(&later, &parcel->link);
+	}
+	for (size_t at = 0; at + record_size <= length; at += record_size)
+		if (keep(records + at, argument))
+			token_send(token, records + at, record_size);
+	free(records);
+
+	list_for_each_safe(&later, struct parcel, parcel, link) {
+		if (keep(parcel->data, argument))
+			token_send(token, parcel->data, parcel->length);
+		drop_parcel(parcel);
+	}
+}
