@@ -211,22 +211,20 @@ static void udp_goes_unchecked_only_over_ipv4(void **state)
 	assert_int_equal(checksum_verify(&frame), NONIC_FRAME_L3_OK);
 }
 
-static void tags_go_in_and_come_out(void **state)
+static void tag_goes_in_after_the_addresses(void **state)
 {
-	uint8_t *start = packet.bytes + VLAN_TAG_SIZE;
-	struct packet_spec spec = spec_of_kind(4);
+	struct packet_spec spec = spec_of_kind(0);
 
 	build(&spec);
-	assert_true(frame_has_cvlan(&frame));
-	assert_ptr_equal(vlan_strip(packet.bytes), start);
-	spec.vlan = 0;
-	packet_build(&expected, &spec);
-	assert_memory_equal(start, expected.bytes, expected.length);
-
-	assert_ptr_equal(vlan_insert(start, 77), packet.bytes);
+	assert_false(frame_has_cvlan(&frame));
+	memmove(packet.bytes + VLAN_TAG_SIZE, packet.bytes, packet.length);
+	packet.length += VLAN_TAG_SIZE;
+	assert_ptr_equal(vlan_insert(packet.bytes + VLAN_TAG_SIZE, 77), packet.bytes);
 	spec.vlan = 77;
 	packet_build(&expected, &spec);
 	assert_memory_equal(packet.bytes, expected.bytes, expected.length);
+	parse();
+	assert_true(frame_has_cvlan(&frame));
 }
 
 static void tso_header_must_end_with_tcp(void **state)
@@ -250,7 +248,7 @@ int main(void)
 		cmocka_unit_test(checksums_are_filled_in_and_verified),
 		cmocka_unit_test(padding_is_outside_the_checksum),
 		cmocka_unit_test(udp_goes_unchecked_only_over_ipv4),
-		cmocka_unit_test(tags_go_in_and_come_out),
+		cmocka_unit_test(tag_goes_in_after_the_addresses),
 		cmocka_unit_test(tso_header_must_end_with_tcp),
 	};
 

@@ -7,7 +7,6 @@
 
 #include "device/engine/ethernet/headers.h"
 
-#define MACS_SIZE (2 * (size_t)ETH_ALEN)
 #define IPV4_MORE_OR_OFFSET 0x3fff
 #define IPV6_FLOW_LABEL_MASK 0xfffff
 #define IPV6_EXTENSION_UNIT 8U
@@ -150,9 +149,4 @@ uint8_t *vlan_insert(uint8_t *bytes, uint16_t tag)
 	store_be16(start + MACS_SIZE, ETH_P_8021Q);
 	store_be16(start + MACS_SIZE + 2, tag);
 	return start;
-}
-
-uint8_t *vlan_strip(uint8_t *bytes)
-{
-	return memmove(bytes + VLAN_TAG_SIZE, bytes, MACS_SIZE);
 }

@@ -8,6 +8,7 @@
 #include "kernel-headers/nonic-queues.h"
 #include "util/compiler.h"
 
+#define MACS_SIZE 12
 #define VLAN_TAG_SIZE 4
 /* A jumbo payload of 9216 bytes under two tags. */
 #define MAX_FRAME_PAYLOAD 9216
@@ -59,8 +60,7 @@ static inline bool mac_is_multicast(const uint8_t *mac)
 /* Whether the first tag is an 802.1Q one, which is the kind that can be stripped. */
 bool frame_has_cvlan(const struct frame *frame);
 
-/* Both return the frame's new start. Inserting needs VLAN_TAG_SIZE bytes of room before it. */
+/* Returns the frame's new start, which is VLAN_TAG_SIZE bytes before @bytes. */
 uint8_t *vlan_insert(uint8_t *bytes, uint16_t tag);
-uint8_t *vlan_strip(uint8_t *bytes);
 
 #endif

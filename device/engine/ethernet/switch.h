@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The fabric as an Ethernet switch.
+ *
+ * A frame enters from a port or from the tap. One for a port's own address goes
+ * to that port, one for an address that was heard through the tap goes there,
+ * and any other is flooded. Each port that gets it walks its flows, which name
+ * the queues. The whole passage runs in the thread that sends.
+ *
+ * A queue may be locked, or out of this process's reach, when the frame gets to
+ * it. So each thing done to a frame is a numbered step, and a later attempt
+ * skips the steps that are done.
+ */
+#ifndef NONIC_ETHERNET_SWITCH_H
+#define NONIC_ETHERNET_SWITCH_H
+
+#include "device/engine/ethernet/tables.h"
+#include "device/engine/transport.h"
+
+#define TAP_PORT FABRIC_PORTS
+
+struct passage {
+	struct frame frame;
+	uint32_t ingress; /* an index into the fabric's ports, or TAP_PORT */
+	uint32_t steps_done;
+
+	/* Of this attempt. */
+	uint32_t steps_seen;
+	bool wanted; /* by some flow, or by the tap */
+	bool verified;
+	uint8_t checksums;
+};
+
+/*
+ * Gives DONE, BUSY or UNREACHABLE. The caller sets the first three members, and
+ * brings the same frame and steps_done to the next attempt.
+ */
+enum verdict switch_forward(struct passage *passage);
+
+/* Offers the frame to a port's flows, up to those of @last_kind. */
+enum verdict steer(struct passage *passage, uint32_t port, enum flow_kind last_kind);
+
+/* Whether the next step is still to do. If it is, end it with passage_step_done(). */
+static inline bool passage_step(struct passage *passage)
+{
+	return ++passage->steps_seen > passage->steps_done;
+}
+
+static inline void passage_step_done(struct passage *passage)
+{
+	passage->steps_done = passage->steps_seen;
+}
+
+/* Set in the daemon, which alone holds the tap. */
+extern void (*switch_tap_output)(const struct passage *passage);
+
+#endif
