@@ -56,8 +56,9 @@ static int secure_directory(const char *path, bool create)
 	if (!S_ISDIR(status.st_mode))
 		complain("%s is not a directory", path);
 	else if (status.st_uid != geteuid())
-		complain("%s belongs to another user (uid %u); choose a directory with --fabric PATH",
-			 path, status.st_uid);
+		complain(
+			"%s belongs to another user (uid %u); choose a directory with --fabric PATH",
+			path, status.st_uid);
 	else if (status.st_mode & (S_IRWXG | S_IRWXO))
 		complain("other users can enter %s; a fabric's directory needs 'chmod 700'", path);
 	else
@@ -109,8 +110,9 @@ static const char *nonempty_variable(const char *name)
 
 int fabric_locate(struct fabric_link *link, bool create)
 {
-	const char *name =
-		config.fabric ?: nonempty_variable(ENV_FABRIC) ?: nonempty_variable(ENV_DIRECTORY);
+	const char *name = config.fabric			 ?:
+				   nonempty_variable(ENV_FABRIC) ?:
+								   nonempty_variable(ENV_DIRECTORY);
 	char path[PATH_MAX];
 	int error;
 
@@ -140,6 +142,6 @@ int private_path(char path[PATH_MAX], const char *name)
 		if (slash)
 			*slash = '\0';
 	}
-	return check_fits(snprintf(path, PATH_MAX, "%s/lib/nonic%s%s", root, *name ? "/" : "", name),
-			  path);
+	return check_fits(
+		snprintf(path, PATH_MAX, "%s/lib/nonic%s%s", root, *name ? "/" : "", name), path);
 }

@@ -48,7 +48,8 @@ static void print_variables(void)
 		putchar('\n');
 		return;
 	}
-	json_object_foreach(variables, name, value) {
+	json_object_foreach(variables, name, value)
+	{
 		if (!strcmp(format, "sh"))
 			print_for_shell(name, json_string_value(value));
 		else
@@ -61,7 +62,8 @@ static int print_environment(int count, char **operands)
 	struct fabric_link link;
 	int error;
 
-	if (strcmp(format, "sh") != 0 && strcmp(format, "plain") != 0 && strcmp(format, "json") != 0)
+	if (strcmp(format, "sh") != 0 && strcmp(format, "plain") != 0 &&
+	    strcmp(format, "json") != 0)
 		return complain_of_usage("--format takes sh|plain|json, not '%s'", format);
 	if (fabric_open(&link) || fabric_look(&link))
 		return EXIT_FAILURE;
@@ -87,8 +89,9 @@ static const struct command env_command = {
 	.name = "env",
 	.order = 22,
 	.summary = "print the variables that put a program on a fabric",
-	.description = "Prints what 'nonic run' would set, for an IDE, a test runner or a service:\n"
-		       "  nonic up && eval \"$(nonic env)\"\n",
+	.description =
+		"Prints what 'nonic run' would set, for an IDE, a test runner or a service:\n"
+		"  nonic up && eval \"$(nonic env)\"\n",
 	.scopes = OPTION_RUN,
 	.options = env_options,
 	.run = print_environment,

@@ -88,7 +88,8 @@ int fabric_look(struct fabric_link *link)
 
 static char *pack_join(size_t *length)
 {
-	struct join_request join = { .flags = config.capture || config.fault_count ? JOIN_ALTERS : 0 };
+	struct join_request join = { .flags = config.capture || config.fault_count ? JOIN_ALTERS :
+										     0 };
 	char *payload = NULL;
 	FILE *out = open_memstream(&payload, length);
 

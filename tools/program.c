@@ -39,7 +39,7 @@ static bool find_on_path(const char *name, char path[PATH_MAX])
 }
 
 /* The loader itself has no interpreter either, but unlike a static program it has a soname. */
-static bool has_soname(int fd, const ElfW(Phdr) *dynamic)
+static bool has_soname(int fd, const ElfW(Phdr) * dynamic)
 {
 	ElfW(Dyn) entry;
 
@@ -85,7 +85,8 @@ static const char *privilege_obstacle(const char *path, const struct stat *statu
 		return NULL;
 	if ((status->st_mode & S_ISUID) && status->st_uid != getuid())
 		return "is setuid";
-	if ((status->st_mode & S_ISGID) && (status->st_mode & S_IXGRP) && status->st_gid != getgid())
+	if ((status->st_mode & S_ISGID) && (status->st_mode & S_IXGRP) &&
+	    status->st_gid != getgid())
 		return "is setgid";
 	if (getuid() && getxattr(path, "security.capability", NULL, 0) > 0)
 		return "has file capabilities";
@@ -108,6 +109,7 @@ void program_check(const char *name)
 		close(fd);
 	}
 	if (obstacle)
-		complain("warning: %s %s, so LD_PRELOAD does not reach it and it will see no nonic device",
-			 path, obstacle);
+		complain(
+			"warning: %s %s, so LD_PRELOAD does not reach it and it will see no nonic device",
+			path, obstacle);
 }

@@ -53,8 +53,9 @@ static int pass_signals_until_exit(pid_t child, const sigset_t *passed)
 		siginfo_t signal_info;
 		int number = sigwaitinfo(passed, &signal_info), status;
 		/* The terminal sends these to the program as well as to us. */
-		bool from_keyboard = (number == SIGINT || number == SIGQUIT || number == SIGWINCH) &&
-				     signal_info.si_code == SI_KERNEL;
+		bool from_keyboard =
+			(number == SIGINT || number == SIGQUIT || number == SIGWINCH) &&
+			signal_info.si_code == SI_KERNEL;
 
 		if (number == SIGCHLD && waitpid(child, &status, WNOHANG) == child)
 			return status;
@@ -134,8 +135,9 @@ static const struct command run_command = {
 	.order = 10,
 	.summary = "run a program with a software RDMA device",
 	.operands = "[--] PROGRAM [ARGUMENT]...",
-	.description = "Runs PROGRAM, and all that it starts, on a fabric. The fabric is started if\n"
-		       "need be, and leaves soon after its last program.\n",
+	.description =
+		"Runs PROGRAM, and all that it starts, on a fabric. The fabric is started if\n"
+		"need be, and leaves soon after its last program.\n",
 	.scopes = OPTION_FABRIC | OPTION_LIVE | OPTION_RUN,
 	.wraps = true,
 	.run = run_program,

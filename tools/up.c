@@ -36,7 +36,8 @@ static int bring_down(int count, char **operands)
 	if (leaves)
 		fabric_await_end(&link);
 	else
-		complain("programs still use the fabric, and it will leave after them; --force ends it now");
+		complain(
+			"programs still use the fabric, and it will leave after them; --force ends it now");
 	return EXIT_SUCCESS;
 }
 
@@ -44,22 +45,23 @@ static const struct command up_command = {
 	.name = "up",
 	.order = 20,
 	.summary = "start a fabric, and keep it across runs",
-	.description = "Starts a fabric, or adopts the live one, and keeps it until 'nonic down'.\n",
+	.description =
+		"Starts a fabric, or adopts the live one, and keeps it until 'nonic down'.\n",
 	.scopes = OPTION_FABRIC | OPTION_LIVE,
 	.run = bring_up,
 };
 REGISTRY_ADD(commands, up_command);
 
 static const struct command_option down_options[] = {
-	{ "force", NULL, "end it now; its programs see a fatal device error", &force },
-	{ NULL }
+	{ "force", NULL, "end it now; its programs see a fatal device error", &force }, { NULL }
 };
 
 static const struct command down_command = {
 	.name = "down",
 	.order = 21,
 	.summary = "end a fabric",
-	.description = "Ends a fabric, at once if no program uses it and otherwise after the last.\n",
+	.description =
+		"Ends a fabric, at once if no program uses it and otherwise after the last.\n",
 	.options = down_options,
 	.run = bring_down,
 };

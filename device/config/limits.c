@@ -14,7 +14,7 @@ const struct limit limit_table[] = {
 #define X(name, least, most) { #name, offsetof(struct config_limits, name), least, most },
 	CONFIG_LIMITS(X)
 #undef X
-	{ NULL }
+		{ NULL }
 };
 
 uint64_t limit_value(const struct config_limits *limits, const struct limit *limit)
@@ -68,20 +68,22 @@ static int parse_one(struct config_limits *limits, const char *text, int length,
 	uint64_t value;
 
 	if (!limit) {
-		snprintf(error, size, "--limit: no limit is named '%.*s'; 'nonic up --help' lists them",
+		snprintf(error, size,
+			 "--limit: no limit is named '%.*s'; 'nonic up --help' lists them",
 			 name_length, text);
 		return EINVAL;
 	}
 	if (name_length == length ||
 	    !parse_count(text + name_length + 1, length - name_length - 1, &value) ||
 	    value < limit->least || value > limit->most) {
-		snprintf(error, size, "--limit %.*s: %s takes a number from %" PRIu64 " to %" PRIu64,
-			 length, text, limit->name, limit->least, limit->most);
+		snprintf(error, size,
+			 "--limit %.*s: %s takes a number from %" PRIu64 " to %" PRIu64, length,
+			 text, limit->name, limit->least, limit->most);
 		return EINVAL;
 	}
 	if (limit->offset == offsetof(struct config_limits, max_mtu) && !is_power_of_two(value)) {
-		snprintf(error, size, "--limit %.*s: an MTU is 256, 512, 1024, 2048 or 4096", length,
-			 text);
+		snprintf(error, size, "--limit %.*s: an MTU is 256, 512, 1024, 2048 or 4096",
+			 length, text);
 		return EINVAL;
 	}
 	limit_set(limits, limit, value);

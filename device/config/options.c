@@ -198,7 +198,8 @@ int options_parse_one(struct option_parser *parser, char *const *words, unsigned
 			return 0;
 		}
 		if (!value || !*value)
-			return reject(parser, "--%s needs a value: %s", option->name, option->value);
+			return reject(parser, "--%s needs a value: %s", option->name,
+				      option->value);
 		return set_value(parser, option, value);
 	}
 	reject(parser, "unknown option '%s'", words[0]);
@@ -210,11 +211,13 @@ int options_finish(struct option_parser *parser)
 	struct config *target = parser->config;
 
 	if (target->strict && parser->wants_inline)
-		return reject(parser, "--strict runs requests late, which --engine inline does not");
+		return reject(parser,
+			      "--strict runs requests late, which --engine inline does not");
 	if (target->strict)
 		target->engine = CONFIG_ENGINE_DAEMON;
 	if (target->link_layer == CONFIG_LINK_INFINIBAND && (target->netdev || target->tap))
-		return reject(parser, "--link-layer infiniband stays on one host, and takes no --%s",
+		return reject(parser,
+			      "--link-layer infiniband stays on one host, and takes no --%s",
 			      target->netdev ? "netdev" : "tap");
 	target->limits.max_sge_rd = MIN_OF(target->limits.max_sge_rd, target->limits.max_sge);
 	return 0;

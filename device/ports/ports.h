@@ -26,9 +26,17 @@
 #define NIC_MAX_GIDS 32
 #define NIC_DEFAULT_PKEY 0xffff /* the one entry of each P_Key table */
 
-/* Device numbers of /dev/infiniband/uverbsN, as Linux assigns them. */
+#define NIC_SUBNET_PREFIX UINT64_C(0xfe80000000000000)
+#define NIC_PCI_BUS "7e57:00"
+
+/* A model's own interfaces are numbered from here, by port index. */
+#define NIC_MODEL_IFINDEX_BASE 0x7e5700
+
+/* Device numbers of /dev/infiniband/uverbsN and rdma_cm, as Linux assigns them. */
 #define NIC_UVERBS_MAJOR 231
 #define NIC_UVERBS_BASE_MINOR 192
+#define NIC_CM_MAJOR 10
+#define NIC_CM_MINOR 58
 
 /* The link, in the codes of struct ibv_port_attr: four lanes of EDR. */
 #define NIC_PORT_WIDTH 2
@@ -60,10 +68,12 @@ struct nic_port {
 	uint8_t mac[6];
 	bool infiniband; /* else Ethernet, with RoCE v2 GIDs */
 	uint16_t lid, sm_lid; /* 0 on Ethernet */
+	uint32_t capabilities; /* enum ib_uverbs_query_port_cap_flags */
 
 	enum nic_port_state state;
 	enum nic_port_phys_state phys_state;
 	bool forced_down;
+	unsigned int times_downed;
 	unsigned int max_mtu, active_mtu; /* bytes, from 256 to 4096 */
 
 	/* The interface of GID 0, or the model's own. The index is 0 if there is none. */
@@ -114,6 +124,8 @@ enum port_change {
 /* Told after the port and the fabric's copy have changed; not told of the first state. */
 struct port_listener {
 	void (*changed)(struct nic_port *port, enum port_change change);
+	/* It publishes state that a program may look at as soon as another sends an event. */
+	bool first;
 };
 
 REGISTRY(port_listeners, const struct port_listener);

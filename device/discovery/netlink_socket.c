@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The node behind a program's NETLINK_RDMA socket. */
+#include "device/daemon/daemon.h"
+#include "device/daemon/file.h"
+#include "device/discovery/netlink.h"
+
+static void send_to_file(void *file, const void *datagram, size_t length)
+{
+	file_send(file, datagram, length);
+}
+
+static void receive(struct file *file, const void *data, size_t length)
+{
+	nldev_answer(data, length, (uint32_t)file->token.inode, send_to_file, file);
+}
+
+static const struct file_operations operations = { .mode = TOKEN_NETLINK, .receive = receive };
+static struct node node = { .name = NETLINK_NODE_NAME, .operations = &operations };
+
+static int netlink_start(void)
+{
+	return node_add(&node);
+}
+
+static void netlink_stop(void)
+{
+	node_remove(&node);
+}
+
+static const struct service netlink_service = {
+	.name = "netlink",
+	.order = SERVICE_DISCOVERY,
+	.start = netlink_start,
+	.stop = netlink_stop,
+};
+REGISTRY_ADD(services, netlink_service);

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#include "device/discovery/tree.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "device/daemon/daemon.h"
+
+#define ROOT "sys"
+#define DRAFT ROOT "/.draft"
+#define PATH_SIZE 320
+#define REMOVAL_DESCRIPTORS 16
+
+static int first_error;
+static char failed_path[PATH_SIZE];
+
+static void note_failure(const char *path)
+{
+	if (first_error)
+		return;
+	first_error = errno;
+	snprintf(failed_path, sizeof(failed_path), "%s", path);
+}
+
+int tree_check(void)
+{
+	int error = first_error;
+
+	first_error = 0;
+	return error ? daemon_fail(error, "cannot make %s/%s", daemon_directory(), failed_path) : 0;
+}
+
+/* Makes each directory that is followed by a slash in @path. */
+static void make_parents(char *path)
+{
+	for (char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		if (mkdirat(daemon_directory_fd(), path, 0755) && errno != EEXIST)
+			note_failure(path);
+		*slash = '/';
+	}
+}
+
+struct folder tree_folder(const struct folder *parent, const char *format, ...)
+{
+	struct folder folder = parent ? *parent : (struct folder){ "" };
+	size_t used = strlen(folder.path);
+	char path[PATH_SIZE];
+	va_list arguments;
+
+	if (parent)
+		folder.path[used++] = '/';
+	va_start(arguments, format);
+	vsnprintf(folder.path + used, sizeof(folder.path) - used, format, arguments);
+	va_end(arguments);
+	snprintf(path, sizeof(path), ROOT "/%s/", folder.path);
+	make_parents(path);
+	return folder;
+}
+
+static bool create_file(const char *path, const char *line)
+{
+	int fd = openat(daemon_directory_fd(), path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+	bool written;
+
+	if (fd < 0)
+		return false;
+	written = !*line || dprintf(fd, "%s\n", line) > 0;
+	close(fd);
+	return written;
+}
+
+static bool replace_file(const char *path, const char *line)
+{
+	int directory = daemon_directory_fd();
+
+	unlinkat(directory, DRAFT, 0);
+	return create_file(DRAFT, line) && !renameat(directory, DRAFT, directory, path);
+}
+
+void tree_write(const struct folder *folder, const char *name, const char *format, ...)
+{
+	char path[PATH_SIZE], line[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	snprintf(path, sizeof(path), ROOT "/%s/%s", folder->path, name);
+	if (strchr(name, '/'))
+		make_parents(path);
+	if (!create_file(path, line) && (errno != EEXIST || !replace_file(path, line)))
+		note_failure(path);
+}
+
+/* As in Linux, it climbs to the target's parent at least, so that it ends in the target's name. */
+static void relative_path(char out[PATH_SIZE], const char *from, const char *to)
+{
+	size_t shared = 0, used = 0;
+
+	for (size_t i = 0; from[i] && from[i] == to[i]; i++)
+		if (from[i] == '/')
+			shared = i + 1;
+	for (const char *at = from + shared; at; at = strchr(at + 1, '/'))
+		used += snprintf(out + used, PATH_SIZE - used, "../");
+	snprintf(out + used, PATH_SIZE - used, "%s", to + shared);
+}
+
+void tree_link(const struct folder *folder, const char *name, const struct folder *target)
+{
+	char path[PATH_SIZE], content[PATH_SIZE];
+
+	snprintf(path, sizeof(path), ROOT "/%s/%s", folder->path, name);
+	relative_path(content, folder->path, target->path);
+	if (symlinkat(content, daemon_directory_fd(), path) && errno != EEXIST)
+		note_failure(path);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+	remove(path);
+	return 0;
+}
+
+void tree_remove(const struct folder *folder)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s/" ROOT "/%s", daemon_directory(),
+		 folder ? folder->path : "");
+	nftw(path, remove_entry, REMOVAL_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}

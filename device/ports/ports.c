@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Makes the devices, and keeps their ports in step with the host. */
+#include "device/ports/ports.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <limits.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "device/daemon/daemon.h"
+#include "device/engine/fabric.h"
+#include "device/ports/gids.h"
+#include "device/ports/host.h"
+
+/* What Linux allows for in an Ethernet MTU: IPv6, UDP, BTH, XRCETH, AtomicETH and the ICRC. */
+#define ROCE_OVERHEAD (40 + 8 + 12 + 4 + 28 + 4)
+#define LEAST_MTU 256
+#define SUBNET_MANAGER_LID 1
+
+_Static_assert(FABRIC_PORTS / NIC_MAX_PORTS >= CONFIG_MAX_DEVICES, "every port has a copy");
+_Static_assert(NIC_MAX_GIDS == PORT_GIDS, "a copy holds every GID");
+
+static struct nic nics[CONFIG_MAX_DEVICES];
+static unsigned int nic_count;
+
+struct nic *nic_at(unsigned int index)
+{
+	return index < nic_count ? &nics[index] : NULL;
+}
+
+struct nic *nic_named(const char *name)
+{
+	for_each_nic(nic) if (!strcmp(nic->name, name)) return nic;
+	return NULL;
+}
+
+struct nic_port *nic_port(struct nic *nic, unsigned int number)
+{
+	return number && number <= nic->port_count ? &nic->ports[number - 1] : NULL;
+}
+
+struct nic_port *nic_port_at(unsigned int index)
+{
+	unsigned int per_nic = nics[0].port_count;
+
+	return index < nic_count * per_nic ? &nics[index / per_nic].ports[index % per_nic] : NULL;
+}
+
+struct nic_port *nic_port_with_lid(uint16_t lid)
+{
+	for_each_nic_port(port) if (port->infiniband && port->lid == lid) return port;
+	return NULL;
+}
+
+static void copy_to_fabric(const struct nic_port *port)
+{
+	struct port *copy = &fabric->ports[port->index];
+	uint32_t gid_count = 0;
+
+	copy->infiniband = port->infiniband;
+	copy->lid = port->lid;
+	copy->mtu = port->active_mtu;
+	memcpy(copy->mac, port->mac, sizeof(copy->mac));
+	for (unsigned int i = 0; i < port->gid_table_length; i++) {
+		memcpy(copy->gids[i], &port->gids[i].gid, sizeof(copy->gids[i]));
+		copy->gid_ifindex[i] = port->gids[i].ifindex;
+		if (port->gids[i].valid)
+			gid_count = i + 1;
+	}
+	copy->gid_count = gid_count;
+	atomic_store(&copy->active, port->state == NIC_PORT_ACTIVE);
+}
+
+static unsigned int mtu_of(const struct nic_port *port)
+{
+	unsigned int mtu = port->max_mtu;
+
+	while (config.netdev && mtu > LEAST_MTU && mtu + ROCE_OVERHEAD > host.netdev_mtu)
+		mtu /= 2;
+	return mtu;
+}
+
+static void name_netdev(struct nic_port *port)
+{
+	const char *prefix = port->nic->model->netdev_prefix;
+
+	if (prefix) {
+		port->ifindex = NIC_MODEL_IFINDEX_BASE + port->index;
+		snprintf(port->netdev, sizeof(port->netdev), "%s%u", prefix, port->index);
+	} else if (config.netdev) {
+		port->ifindex = host.netdev_ifindex;
+		snprintf(port->netdev, sizeof(port->netdev), "%s",
+			 port->ifindex ? config.netdev : "");
+	} else {
+		port->ifindex = port->gids[0].ifindex;
+		memcpy(port->netdev, port->gids[0].netdev, sizeof(port->netdev));
+	}
+}
+
+/* Returns a mask of enum port_change. */
+static unsigned int update_port(struct nic_port *port)
+{
+	bool active = !port->forced_down && (!config.netdev || host.netdev_running);
+	unsigned int changes = 0;
+
+	if (active != (port->state == NIC_PORT_ACTIVE))
+		changes |= 1U << (active ? PORT_WENT_ACTIVE : PORT_WENT_DOWN);
+	if (!active && port->state == NIC_PORT_ACTIVE)
+		port->times_downed++;
+	port->state = active ? NIC_PORT_ACTIVE : NIC_PORT_DOWN;
+	port->phys_state = active ? NIC_PHYS_LINK_UP : NIC_PHYS_DISABLED;
+	if (!port->infiniband && gids_follow_host(port))
+		changes |= 1U << PORT_GIDS_CHANGED;
+	if (port->active_mtu != mtu_of(port))
+		changes |= 1U << PORT_MTU_CHANGED;
+	port->active_mtu = mtu_of(port);
+	name_netdev(port);
+	if (changes)
+		copy_to_fabric(port);
+	return changes;
+}
+
+static void tell_listeners(struct nic_port *port, unsigned int changes, bool first)
+{
+	for (enum port_change change = 0; changes >> change; change++)
+		registry_for_each(port_listeners, listener)
+			if ((changes & 1U << change) && listener->first == first)
+				listener->changed(port, change);
+}
+
+static void update_and_tell(struct nic_port *port)
+{
+	unsigned int changes = update_port(port);
+
+	tell_listeners(port, changes, true);
+	tell_listeners(port, changes, false);
+}
+
+static void host_changed(void)
+{
+	for_each_nic_port(port) update_and_tell(port);
+}
+
+void nic_port_force_down(struct nic_port *port, bool down)
+{
+	port->forced_down = down;
+	update_and_tell(port);
+}
+
+/* The same at each start of a fabric, and unlike that of any other that it may meet. FNV-1a. */
+static uint32_t fabric_identity(void)
+{
+	char host_name[HOST_NAME_MAX + 1] = "", text[HOST_NAME_MAX + PATH_MAX + 128];
+	struct stat network = { 0 };
+	uint32_t hash = 2166136261U;
+	FILE *boot = fopen("/proc/sys/kernel/random/boot_id", "re");
+	char boot_id[40] = "";
+
+	if (boot) {
+		boot_id[fread(boot_id, 1, sizeof(boot_id) - 1, boot)] = '\0';
+		fclose(boot);
+	}
+	gethostname(host_name, sizeof(host_name) - 1);
+	stat("/proc/self/ns/net", &network);
+	snprintf(text, sizeof(text), "%s %s %lu %s", host_name, boot_id,
+		 (unsigned long)network.st_ino, daemon_directory());
+	for (const char *at = text; *at; at++)
+		hash = (hash ^ (unsigned char)*at) * 16777619U;
+	return hash;
+}
+
+static void init_port(struct nic *nic, unsigned int number, uint32_t identity)
+{
+	struct nic_port *port = &nic->ports[number - 1];
+	unsigned int index = nic->index * nic->port_count + number - 1;
+
+	*port = (struct nic_port){
+		.nic = nic,
+		.number = number,
+		.index = index,
+		/* Locally administered. The GUID is its EUI-64. */
+		.mac = { 0x02, identity >> 24, identity >> 16, identity >> 8, identity, index + 1 },
+		.guid = (uint64_t)(identity >> 16) << 40 | UINT64_C(0xfffe) << 24 |
+			(identity & 0xffff) << 8 | (index + 1),
+		.infiniband = config.link_layer == CONFIG_LINK_INFINIBAND,
+		.capabilities = IB_UVERBS_PCF_CM_SUP,
+		.max_mtu = config.limits.max_mtu,
+		.gid_table_length = config.limits.gid_tbl_len,
+	};
+	if (port->infiniband) {
+		const uint64_t gid[2] = { htobe64(NIC_SUBNET_PREFIX), htobe64(port->guid) };
+
+		port->lid = index + 1;
+		port->sm_lid = SUBNET_MANAGER_LID;
+		port->gids[0].valid = true;
+		memcpy(&port->gids[0].gid, gid, sizeof(gid));
+	} else {
+		port->capabilities |= IB_UVERBS_PCF_IP_BASED_GIDS;
+	}
+	update_port(port);
+}
+
+static void init_nic(unsigned int index, const struct model *model, uint32_t identity)
+{
+	struct nic *nic = &nics[index];
+
+	*nic = (struct nic){ .index = index, .model = model, .port_count = model->port_count };
+	snprintf(nic->name, sizeof(nic->name), "%s%u", model->device_prefix, index);
+	snprintf(nic->pci_address, sizeof(nic->pci_address), NIC_PCI_BUS ":%02x.0", (uint8_t)index);
+	for (unsigned int number = 1; number <= nic->port_count; number++)
+		init_port(nic, number, identity);
+	nic->node_guid = nic->ports[0].guid;
+}
+
+static const struct model *find_model(void)
+{
+	char names[128] = "";
+
+	registry_for_each(models, model) {
+		size_t used = strlen(names);
+
+		if (!strcmp(model->name, config.model))
+			return model;
+		snprintf(names + used, sizeof(names) - used, " %s", model->name);
+	}
+	daemon_log("--model: there is no '%s'; the models are:%s", config.model, names);
+	return NULL;
+}
+
+static int ports_start(void)
+{
+	const struct model *model = find_model();
+	uint32_t identity = fabric_identity();
+	int error;
+
+	if (!model)
+		return EINVAL;
+	if (model->ethernet_only && (config.netdev || config.link_layer != CONFIG_LINK_ETHERNET)) {
+		daemon_log("--model %s has raw Ethernet only, and takes no %s", model->name,
+			   config.netdev ? "--netdev; see --tap" : "--link-layer infiniband");
+		return EINVAL;
+	}
+	error = host_start(host_changed);
+	if (error)
+		return error;
+	for (nic_count = 0; nic_count < config.devices; nic_count++)
+		init_nic(nic_count, model, identity);
+	fabric->port_count = nic_count * model->port_count;
+	return 0;
+}
+
+static const struct service ports_service = {
+	.name = "ports",
+	.order = SERVICE_PORTS,
+	.start = ports_start,
+	.stop = host_stop,
+};
+REGISTRY_ADD(services, ports_service);

@@ -1,0 +1,18 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+set(device "${PROJECT_SOURCE_DIR}/device")
+
+add_executable(nonicd nonicd.c)
+target_link_libraries(nonicd PRIVATE nonic-device)
+nonic_private_target(nonicd)
+
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS *.c)
+list(FILTER command_sources EXCLUDE REGEX "/nonicd\\.c$")
+file(GLOB client_sources CONFIGURE_DEPENDS "${device}/daemon/client*.c")
+
+add_executable(nonic ${command_sources} ${client_sources} "${device}/daemon/packet.c"
+               "${device}/config/options.c" "${device}/config/limits.c")
+target_link_libraries(nonic PRIVATE PkgConfig::JANSSON)
+set_target_properties(nonic PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${NONIC_BIN_DIR}")
+install(TARGETS nonic DESTINATION bin)
