@@ -3,9 +3,15 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 set(device "${PROJECT_SOURCE_DIR}/device")
 
-add_executable(nonicd nonicd.c)
-target_link_libraries(nonicd PRIVATE nonic-device)
-nonic_private_target(nonicd)
+pkg_check_modules(MNL REQUIRED IMPORTED_TARGET GLOBAL libmnl)
+target_link_libraries(nonic-device PUBLIC PkgConfig::MNL)
+
+file(GLOB daemon_main CONFIGURE_DEPENDS nonicd.c)
+if(daemon_main)
+  add_executable(nonicd nonicd.c)
+  target_link_libraries(nonicd PRIVATE nonic-device)
+  nonic_private_target(nonicd)
+endif()
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS *.c)
 list(FILTER command_sources EXCLUDE REGEX "/nonicd\\.c$")
