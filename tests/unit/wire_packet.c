@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /*
- * The packet codec and the ICRC. The files in captures/ were taken between two Linux 6.12 guests
- * with Soft-RoCE, and the field values expected of them are those that tshark shows.
+ * The packet codec and the ICRC. The files in wire/captures/ were taken between two Linux 6.12
+ * guests with Soft-RoCE, and the field values expected of them are those that tshark shows.
+ *
+ * test: quick asan
+ * build: device/wire/packet.c device/wire/envelope.c deflate
  */
 #include <glob.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "device/wire/envelope.h"
 #include "device/wire/packet.h"
@@ -78,7 +83,7 @@ static void for_each_captured(void (*check)(struct frame *frame))
 	struct frame frame;
 	glob_t found;
 
-	assert_int_equal(glob(CAPTURES "/*.pcap", 0, NULL, &found), 0);
+	assert_int_equal(glob("*.pcap", 0, NULL, &found), 0);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		FILE *file = open_capture(found.gl_pathv[i]);
 
@@ -143,7 +148,7 @@ static void building_what_was_parsed_gives_the_same_bytes(void **state)
 static void fields_read_as_tshark_shows_them(void **state)
 {
 	struct frame frame;
-	struct packet packet = parse_captured(CAPTURES "/rping.pcap", 6, &frame);
+	struct packet packet = parse_captured("rping.pcap", 6, &frame);
 
 	assert_int_equal(packet.service, PACKET_RC);
 	assert_int_equal(packet.kind, PACKET_READ);
@@ -154,22 +159,22 @@ static void fields_read_as_tshark_shows_them(void **state)
 	assert_int_equal(packet.rkey, 0x52f);
 	assert_int_equal(packet.length, 64);
 
-	packet = parse_captured(CAPTURES "/fetch-add.pcap", 3, &frame);
+	packet = parse_captured("fetch-add.pcap", 3, &frame);
 	assert_int_equal(packet.kind, PACKET_FETCH_ADD);
 	assert_int_equal(packet.swap_add, 1);
 
-	packet = parse_captured(CAPTURES "/fetch-add.pcap", 4, &frame);
+	packet = parse_captured("fetch-add.pcap", 4, &frame);
 	assert_int_equal(packet.kind, PACKET_ATOMIC_ACK);
 	assert_int_equal(packet.syndrome, SYNDROME_ACK_NO_CREDITS);
 	assert_int_equal(packet.msn, 2);
 	assert_int_equal(packet.original, 12221460855148724675ULL);
 
-	packet = parse_captured(CAPTURES "/uc-send.pcap", 2, &frame);
+	packet = parse_captured("uc-send.pcap", 2, &frame);
 	assert_int_equal(packet.service, PACKET_UC);
 	assert_int_equal(packet.flags, 0);
 	assert_int_equal(packet.payload_length, 1024);
 
-	packet = parse_captured(CAPTURES "/ud.pcap", 1, &frame);
+	packet = parse_captured("ud.pcap", 1, &frame);
 	assert_int_equal(packet.service, PACKET_UD);
 	assert_int_equal(packet.qkey, 0x11111111);
 	assert_int_equal(packet.source_qpn, 0x15);
@@ -248,7 +253,7 @@ static void every_single_bit_error_is_caught(void **state)
 	static uint8_t packet[PACKET_MAX_SIZE];
 	struct frame frame;
 
-	parse_captured(CAPTURES "/rping.pcap", 1, &frame);
+	parse_captured("rping.pcap", 1, &frame);
 	icrc_seal(packet, sizeof(packet), &frame.envelope);
 	for (size_t bit = 0; bit < sizeof(packet) * 8; bit++) {
 		bool is_congestion_bit = bit / 8 == 4;
@@ -258,6 +263,13 @@ static void every_single_bit_error_is_caught(void **state)
 				 is_congestion_bit);
 		packet[bit / 8] ^= 1 << bit % 8;
 	}
+}
+
+static int enter_captures(void **state)
+{
+	const char *source = getenv("NONIC_SOURCE_DIR");
+
+	return !source || chdir(source) || chdir("tests/wire/captures");
 }
 
 int main(void)
@@ -272,5 +284,5 @@ int main(void)
 		cmocka_unit_test(every_single_bit_error_is_caught),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, enter_captures, NULL);
 }
