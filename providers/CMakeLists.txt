@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# A provider needs libibverbs' public header only. It binds to the library when it is loaded.
+pkg_check_modules(IBVERBS REQUIRED libibverbs)
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options(-mprfchw)
+endif()
+
+nonic_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}/common")
+add_library(provider-common STATIC ${sources})
+target_include_directories(provider-common SYSTEM PUBLIC ${IBVERBS_INCLUDE_DIRS})
+target_link_libraries(provider-common PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
+# libibverbs appends the number of its private ABI to a provider's name. The numbers that are not
+# supported have links too, so that the provider is loaded and can say so.
+set(private_abis 25 34 57 59)
+foreach(number RANGE 64 79)
+  list(APPEND private_abis ${number})
+endforeach()
+
+# Builds the folder NAME as libNAME in the private folder, or in a subfolder of it.
+function(nonic_provider name)
+  set(target provider-${name})
+  set(folder "${CMAKE_CURRENT_SOURCE_DIR}/${name}")
+  nonic_sources(sources "${folder}")
+  add_library(${target} SHARED ${sources})
+  target_link_libraries(${target} PRIVATE provider-common)
+  # libibverbs keeps pointers into a provider for good.
+  target_link_options(${target} PRIVATE
+    "LINKER:-z,nodelete" "LINKER:--version-script=${folder}/lib${name}.map")
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} SOVERSION 1 LINK_DEPENDS "${folder}/lib${name}.map")
+  nonic_private_target(${target} ${ARGN})
+
+  file(MAKE_DIRECTORY "${NONIC_PRIVATE_DIR}/${ARGN}")
+  foreach(number ${private_abis})
+    set(link "${NONIC_PRIVATE_DIR}/${ARGN}/lib${name}-rdmav${number}.so")
+    file(CREATE_LINK lib${name}.so.1 "${link}" SYMBOLIC)
+    install(FILES "${link}" DESTINATION "lib/nonic/${ARGN}")
+  endforeach()
+endfunction()
+
+nonic_provider(nonic)

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What a provider needs of libibverbs, the same for every release. See docs/libibverbs.md. */
+#ifndef NONIC_PROVIDERS_VERBS_DRIVER_H
+#define NONIC_PROVIDERS_VERBS_DRIVER_H
+
+#include <errno.h>
+
+#include "providers/common/verbs_commands.h"
+#include "providers/common/verbs_objects.h"
+#include "providers/common/verbs_ops.h"
+#include "util/compiler.h"
+
+/*
+ * For a provider's constructor. If the library's layout is unknown, it says so
+ * on stderr and registers nothing. It fills in the device's allocation ops.
+ */
+void verbs_register_provider(struct verbs_device_ops *ops);
+
+/* Returns @size zeroed bytes that begin with the context. Closes @cmd_fd if it fails. */
+struct verbs_context_room *verbs_alloc_context(struct ibv_device *device, int cmd_fd, size_t size,
+					       uint32_t driver_id);
+/* Also closes the context's descriptors. */
+void verbs_free_context(struct verbs_context_room *room);
+struct verbs_library_context *verbs_library_context(struct ibv_context *context);
+
+void verbs_add_ops(struct ibv_context *context, const struct verbs_context_ops *ops);
+
+/* After the create command: lets ibv_qp_to_qp_ex() succeed. */
+void verbs_qp_extend(struct verbs_qp *qp, const struct verbs_qp_late_ops *late_ops);
+
+/* For an op that returns an object. */
+static inline void *verbs_fail(int error)
+{
+	errno = error;
+	return NULL;
+}
+
+#endif

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Address handles. The device checks one when it is made; each WQE then carries a copy. */
+#include <string.h>
+
+#include "providers/nonic/nonic.h"
+
+static struct nonic_av address_vector(const struct ibv_ah_attr *attr)
+{
+	struct nonic_av av = {
+		.flow_label = attr->grh.flow_label,
+		.dlid = attr->dlid,
+		.sgid_index = attr->grh.sgid_index,
+		.hop_limit = attr->grh.hop_limit,
+		.traffic_class = attr->grh.traffic_class,
+		.sl = attr->sl,
+		.src_path_bits = attr->src_path_bits,
+		.is_global = attr->is_global,
+		.port = attr->port_num,
+		.static_rate = attr->static_rate,
+	};
+
+	memcpy(av.dgid, attr->grh.dgid.raw, sizeof(av.dgid));
+	return av;
+}
+
+static struct ibv_ah *nonic_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
+{
+	struct nonic_ah *ah = calloc(1, sizeof(*ah));
+	struct ib_uverbs_create_ah_resp resp = {};
+	int error;
+
+	if (!ah)
+		return NULL;
+	error = ibv_cmd_create_ah(pd, &ah->ibv_ah, attr, &resp, sizeof(resp));
+	if (error) {
+		free(ah);
+		return verbs_fail(error);
+	}
+	ah->av = address_vector(attr);
+	nonic_pd_hold(pd);
+	return &ah->ibv_ah;
+}
+
+static int nonic_destroy_ah(struct ibv_ah *ah)
+{
+	int error = ibv_cmd_destroy_ah(ah);
+
+	if (error)
+		return error;
+	nonic_pd_release(ah->pd);
+	free(container_of(ah, struct nonic_ah, ibv_ah));
+	return 0;
+}
+
+static const struct verbs_context_ops ah_ops = {
+	.create_ah = nonic_create_ah,
+	.destroy_ah = nonic_destroy_ah,
+};
+REGISTRY_ADD(provider_ops, ah_ops);

@@ -1,0 +1,244 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Completion queues: creation, arming and resizing. */
+#include <inttypes.h>
+
+#include "providers/nonic/placement.h"
+
+#define TIMESTAMP_WC_FLAGS \
+	(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+#define OFFERED_WC_FLAGS                                                     \
+	(IBV_WC_STANDARD_FLAGS | TIMESTAMP_WC_FLAGS | IBV_WC_EX_WITH_CVLAN | \
+	 IBV_WC_EX_WITH_FLOW_TAG)
+#define OFFERED_INIT_MASK (IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD)
+#define OFFERED_FLAGS (IBV_CREATE_CQ_ATTR_SINGLE_THREADED | IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN)
+
+/* The device prefetches some entries ahead, and those should not be the ones being polled. */
+#define MIN_ENTRIES 16
+
+/* A staging ring is sparse until used, but a program with many CQs may well use them all. */
+#define LARGE_STAGING_SIZE (1U << 20)
+#define SMALL_STAGING_SIZE (1U << 17)
+#define CQS_WITH_LARGE_STAGING 64
+
+/* A depth of 0, or one beyond the limit, is left for the device to refuse. */
+static int alloc_ring(struct nonic_context *context, struct ibv_pd *parent_domain, uint32_t depth,
+		      struct ring_memory *memory, struct nonic_cq_ring *ring)
+{
+	uint32_t limit = context->limits.max_cqe;
+	uint32_t entries = MIN_ENTRIES;
+	int error;
+
+	if (depth && depth <= limit) {
+		depth = MIN_OF(round_up_power_of_two(depth + 1) - 1, limit);
+		entries = round_up_power_of_two(MAX_OF(depth, MIN_ENTRIES));
+	}
+	error = ring_memory_alloc(memory, &context->rings, entries * sizeof(struct nonic_cqe),
+				  nonic_pd_allocator(parent_domain), NONIC_RESOURCE_CQ_RING);
+	*ring = (struct nonic_cq_ring){ (uintptr_t)memory->address, entries, depth };
+	return error;
+}
+
+static int alloc_memory(struct nonic_cq *cq, struct nonic_context *context, uint32_t depth,
+			bool staged, struct nonic_create_cq_cmd *cmd)
+{
+	uint32_t staging_size = read_once(&context->cq_count) < CQS_WITH_LARGE_STAGING ?
+					LARGE_STAGING_SIZE :
+					SMALL_STAGING_SIZE;
+	int error;
+
+	error = alloc_ring(context, cq->parent_domain, depth, &cq->ring, &cmd->ring);
+	if (!error)
+		error = ring_memory_alloc(&cq->record_memory, &context->rings, sizeof(*cq->record),
+					  NULL, 0);
+	if (!error && staged)
+		error = ring_memory_alloc(&cq->staging, &context->rings, staging_size, NULL, 0);
+	if (error)
+		return error;
+
+	cq->record = cq->record_memory.address;
+	cq->next = cq->ring.address;
+	cq->mask = cmd->ring.entries - 1;
+	cq->staging_mask = staging_size - 1;
+	cmd->record = (uintptr_t)cq->record;
+	cmd->staging = (uintptr_t)cq->staging.address;
+	cmd->staging_size = staged ? staging_size : 0;
+	return 0;
+}
+
+static void free_cq(struct nonic_cq *cq)
+{
+	ring_memory_free(&cq->staging);
+	ring_memory_free(&cq->record_memory);
+	ring_memory_free(&cq->ring);
+	nonic_pd_release(cq->parent_domain);
+	free(cq);
+}
+
+static int set_up_cq(struct nonic_cq *cq, struct nonic_context *context,
+		     struct ibv_cq_init_attr_ex *attr, bool staged)
+{
+	struct {
+		struct ibv_create_cq_ex core;
+		struct nonic_create_cq_cmd driver;
+	} cmd = { .driver.flags = attr->wc_flags & TIMESTAMP_WC_FLAGS ? NONIC_CQ_TIMESTAMPS : 0 };
+	VERBS_RESPONSE(ib_uverbs_ex_create_cq_resp, struct nonic_create_queue_resp) resp = {};
+	int error;
+
+	cq->lock.one_thread = attr->flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED ||
+			      nonic_pd_has_one_thread(cq->parent_domain);
+	cq->may_peek = !nonic_pd_allocator(cq->parent_domain);
+	cq->tags = context->tags.slots;
+	cq->fork_depth = fork_depth;
+	error = alloc_memory(cq, context, attr->cqe, staged, &cmd.driver);
+	if (error)
+		return error;
+
+	attr->cqe = cmd.driver.ring.capacity;
+	error = verbs_cmd_create_cq(&context->verbs.context, attr, &cq->verbs, &cmd.core,
+				    sizeof(cmd), &resp, sizeof(resp));
+	cq->doorbell = nonic_doorbell(context, resp.driver.doorbell);
+	return error;
+}
+
+/* Copies only the members that comp_mask covers: an older program's struct ends before them. */
+static int read_init_attr(struct ibv_cq_init_attr_ex *attr,
+			  const struct ibv_cq_init_attr_ex *wanted)
+{
+	memcpy(attr, wanted, offsetof(struct ibv_cq_init_attr_ex, flags));
+	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS)
+		attr->flags = wanted->flags;
+	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD)
+		attr->parent_domain = wanted->parent_domain;
+
+	if (attr->comp_mask & ~OFFERED_INIT_MASK || attr->flags & ~OFFERED_FLAGS)
+		return refuse(EOPNOTSUPP, "new CQ: unknown bits in comp_mask %#x or flags %#x",
+			      attr->comp_mask, attr->flags);
+	if (attr->wc_flags & ~(uint64_t)OFFERED_WC_FLAGS)
+		return refuse(EOPNOTSUPP, "new CQ: wc_flags %#" PRIx64 " are not offered",
+			      attr->wc_flags & ~(uint64_t)OFFERED_WC_FLAGS);
+	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD && !nonic_pd_is_parent(attr->parent_domain))
+		return refuse(EINVAL, "new CQ: parent_domain is not a parent domain");
+	return 0;
+}
+
+static struct ibv_cq_ex *nonic_create_cq_ex(struct ibv_context *ibv_context,
+					    struct ibv_cq_init_attr_ex *wanted)
+{
+	struct nonic_context *context = to_nonic_context(ibv_context);
+	struct ibv_cq_init_attr_ex attr = {};
+	int error = read_init_attr(&attr, wanted);
+	struct nonic_cq *cq;
+
+	if (error)
+		return verbs_fail(error);
+	cq = calloc(1, sizeof(*cq));
+	if (!cq)
+		return NULL;
+	cq->parent_domain = attr.parent_domain;
+	nonic_pd_hold(cq->parent_domain);
+
+	error = set_up_cq(cq, context, &attr, true);
+	if (error) {
+		free_cq(cq);
+		return verbs_fail(error);
+	}
+	__atomic_fetch_add(&context->cq_count, 1, __ATOMIC_RELAXED);
+	nonic_attach_poll_ops(cq, attr.wc_flags);
+	return &cq->verbs.cq_ex;
+}
+
+static struct ibv_cq *nonic_create_cq(struct ibv_context *context, int depth,
+				      struct ibv_comp_channel *channel, int vector)
+{
+	struct ibv_cq_init_attr_ex attr = { .cqe = depth,
+					    .channel = channel,
+					    .comp_vector = vector };
+
+	return ibv_cq_ex_to_cq(nonic_create_cq_ex(context, &attr));
+}
+
+static int nonic_resize_cq(struct ibv_cq *ibv_cq, int depth)
+{
+	struct nonic_cq *cq = to_nonic_cq(ibv_cq);
+	struct {
+		struct ibv_resize_cq core;
+		struct nonic_resize_cq_cmd driver;
+	} cmd = {};
+	struct ib_uverbs_resize_cq_resp resp = {};
+	struct ring_memory spare;
+	int error;
+
+	error = alloc_ring(to_nonic_context(ibv_cq->context), cq->parent_domain, depth, &spare,
+			   &cmd.driver.ring);
+	if (error)
+		return error;
+
+	queue_lock(&cq->lock);
+	error = ibv_cmd_resize_cq(ibv_cq, (int)cmd.driver.ring.capacity, &cmd.core, sizeof(cmd),
+				  &resp, sizeof(resp));
+	if (!error) {
+		struct ring_memory old = cq->ring;
+
+		cq->ring = spare;
+		cq->mask = cmd.driver.ring.entries - 1;
+		cq_advance(cq, cq->consumed);
+		spare = old;
+	}
+	queue_unlock(&cq->lock);
+	ring_memory_free(&spare);
+	return error;
+}
+
+static int nonic_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr)
+{
+	struct ibv_modify_cq cmd = {};
+
+	return ibv_cmd_modify_cq(cq, attr, &cmd, sizeof(cmd));
+}
+
+static int nonic_req_notify_cq(struct ibv_cq *ibv_cq, int solicited_only)
+{
+	const struct nonic_context *context = to_nonic_context(ibv_cq->context);
+	struct nonic_cq *cq = to_nonic_cq(ibv_cq);
+
+	/*
+	 * The device stamps a CQE, fences, and reads `armed`. The program's next
+	 * poll reads the stamp after this fence, so one of the two sees the other.
+	 */
+	__atomic_fetch_add(&cq->record->armed,
+			   solicited_only ? NONIC_ARM_SOLICITED : NONIC_ARM_NEXT, __ATOMIC_SEQ_CST);
+#if !defined(__x86_64__)
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+	if (context->entry && nonic_cq_needs_progress(cq))
+		context->entry->progress(context->page, NONIC_PROGRESS_ARM);
+	return 0;
+}
+
+static void nonic_cq_event(struct ibv_cq *cq)
+{
+	__atomic_fetch_add(&to_nonic_cq(cq)->record->events_read, 1, __ATOMIC_RELEASE);
+}
+
+static int nonic_destroy_cq(struct ibv_cq *cq)
+{
+	struct nonic_context *context = to_nonic_context(cq->context);
+	int error = ibv_cmd_destroy_cq(cq);
+
+	if (error)
+		return error;
+	__atomic_fetch_sub(&context->cq_count, 1, __ATOMIC_RELAXED);
+	free_cq(to_nonic_cq(cq));
+	return 0;
+}
+
+static const struct verbs_context_ops cq_ops = {
+	.cq_event = nonic_cq_event,
+	.create_cq = nonic_create_cq,
+	.create_cq_ex = nonic_create_cq_ex,
+	.destroy_cq = nonic_destroy_cq,
+	.modify_cq = nonic_modify_cq,
+	.req_notify_cq = nonic_req_notify_cq,
+	.resize_cq = nonic_resize_cq,
+};
+REGISTRY_ADD(provider_ops, cq_ops);

@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Memory regions and windows. */
+#include "providers/nonic/nonic.h"
+
+/* Takes the outcome of the command that was to fill in @mr. */
+static struct ibv_mr *finish_mr(struct verbs_mr *mr, struct ibv_pd *pd, int error)
+{
+	if (error) {
+		free(mr);
+		return verbs_fail(error);
+	}
+	mr->ibv_mr.pd = pd;
+	nonic_pd_hold(pd);
+	return &mr->ibv_mr;
+}
+
+static struct ibv_mr *register_range(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
+				     int access, uint32_t flags)
+{
+	struct {
+		struct ibv_reg_mr core;
+		struct nonic_reg_mr_cmd driver;
+	} cmd = { .driver.flags = flags };
+	struct verbs_mr *mr = calloc(1, sizeof(*mr));
+	struct ib_uverbs_reg_mr_resp resp = {};
+
+	if (!mr)
+		return NULL;
+	return finish_mr(mr, pd,
+			 ibv_cmd_reg_mr(pd, address, length, iova, access, mr, &cmd.core,
+					flags ? sizeof(cmd) : sizeof(cmd.core), &resp,
+					sizeof(resp)));
+}
+
+static struct ibv_mr *nonic_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
+				   int access)
+{
+	return register_range(pd, address, length, iova, access, 0);
+}
+
+static struct ibv_mr *nonic_alloc_null_mr(struct ibv_pd *pd)
+{
+	struct ibv_mr *mr = register_range(pd, NULL, 0, 0, IBV_ACCESS_LOCAL_WRITE, NONIC_MR_NULL);
+
+	if (mr) {
+		mr->length = SIZE_MAX;
+		container_of(mr, struct verbs_mr, ibv_mr)->mr_type = VERBS_MR_NULL;
+	}
+	return mr;
+}
+
+static struct ibv_mr *nonic_reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset,
+				      size_t length, unsigned int access)
+{
+	struct verbs_mr *mr = calloc(1, sizeof(*mr));
+
+	if (!mr)
+		return NULL;
+	return finish_mr(mr, pd,
+			 ibv_cmd_reg_dm_mr(pd, container_of(dm, struct verbs_dm, dm), offset,
+					   length, access, mr, NULL));
+}
+
+static struct ibv_mr *nonic_import_mr(struct ibv_pd *pd, uint32_t handle)
+{
+	struct verbs_mr *mr = calloc(1, sizeof(*mr));
+
+	return mr ? finish_mr(mr, pd, ibv_cmd_query_mr(pd, mr, handle)) : NULL;
+}
+
+static void nonic_unimport_mr(struct ibv_mr *mr)
+{
+	nonic_pd_release(mr->pd);
+	free(container_of(mr, struct verbs_mr, ibv_mr));
+}
+
+static int nonic_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *address,
+			  size_t length, int access)
+{
+	struct ib_uverbs_rereg_mr_resp resp = {};
+	struct ibv_rereg_mr cmd = {};
+	int error;
+
+	error = ibv_cmd_rereg_mr(mr, flags, address, length, (uintptr_t)address, access, pd, &cmd,
+				 sizeof(cmd), &resp, sizeof(resp));
+	if (!error && flags & IBV_REREG_MR_CHANGE_PD) {
+		nonic_pd_hold(pd);
+		nonic_pd_release(mr->ibv_mr.pd);
+	}
+	return error;
+}
+
+static int nonic_dereg_mr(struct verbs_mr *mr)
+{
+	int error = ibv_cmd_dereg_mr(mr);
+
+	if (!error)
+		nonic_unimport_mr(&mr->ibv_mr);
+	return error;
+}
+
+static int nonic_advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,
+			   struct ibv_sge *sges, uint32_t count)
+{
+	return ibv_cmd_advise_mr(pd, advice, flags, sges, count);
+}
+
+static struct ibv_mw *nonic_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
+{
+	struct ibv_mw *mw = calloc(1, sizeof(*mw));
+	struct ib_uverbs_alloc_mw_resp resp = {};
+	struct ibv_alloc_mw cmd = {};
+	int error;
+
+	if (!mw)
+		return NULL;
+	error = ibv_cmd_alloc_mw(pd, type, mw, &cmd, sizeof(cmd), &resp, sizeof(resp));
+	if (error) {
+		free(mw);
+		return verbs_fail(error);
+	}
+	nonic_pd_hold(pd);
+	return mw;
+}
+
+static int nonic_dealloc_mw(struct ibv_mw *mw)
+{
+	int error = ibv_cmd_dealloc_mw(mw);
+
+	if (error)
+		return error;
+	nonic_pd_release(mw->pd);
+	free(mw);
+	return 0;
+}
+
+static const struct verbs_context_ops mr_ops = {
+	.advise_mr = nonic_advise_mr,
+	.alloc_mw = nonic_alloc_mw,
+	.alloc_null_mr = nonic_alloc_null_mr,
+	.dealloc_mw = nonic_dealloc_mw,
+	.dereg_mr = nonic_dereg_mr,
+	.import_mr = nonic_import_mr,
+	.reg_dm_mr = nonic_reg_dm_mr,
+	.reg_mr = nonic_reg_mr,
+	.rereg_mr = nonic_rereg_mr,
+	.unimport_mr = nonic_unimport_mr,
+};
+REGISTRY_ADD(provider_ops, mr_ops);

@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The nonic provider's objects. Each embeds the verbs object that it stands for.
+ *
+ * No function here holds two queue locks, except that a poller takes an SRQ's
+ * under its CQ's. A program may therefore post between ibv_start_poll() and
+ * ibv_end_poll(), and poll between ibv_wr_start() and ibv_wr_complete().
+ */
+#ifndef NONIC_PROVIDER_H
+#define NONIC_PROVIDER_H
+
+#include "kernel-headers/nonic-abi.h"
+#include "kernel-headers/nonic-queues.h"
+#include "providers/common/basic_ops.h"
+#include "providers/common/lock.h"
+#include "providers/common/refusal.h"
+#include "providers/common/ring_memory.h"
+#include "providers/common/shadow_queue.h"
+#include "providers/common/verbs_driver.h"
+#include "util/registry.h"
+
+/* Each file adds a table of the operations that it implements. */
+REGISTRY(provider_ops, const struct verbs_context_ops);
+
+/* What a parent domain's allocator is asked for, as its resource_type. */
+enum nonic_resource {
+	NONIC_RESOURCE_SEND_RING = 1,
+	NONIC_RESOURCE_RECEIVE_RING,
+	NONIC_RESOURCE_SRQ_INDICES,
+	NONIC_RESOURCE_CQ_RING,
+};
+
+/* Finds a work queue by the tag in its CQEs. The table never moves, so a poller takes no lock. */
+struct nonic_tags {
+	union nonic_tag_slot {
+		struct nonic_queue *queue;
+		uint32_t next_free;
+	} * slots;
+	struct queue_lock lock;
+	uint32_t first_free; /* 0 if there is none; tag 0 is never given out */
+	uint32_t highest;
+};
+
+struct nonic_context {
+	struct verbs_context_room verbs;
+	struct nonic_doorbell_page *page;
+	const struct nonic_entry *entry; /* NULL if the device lends none */
+	struct nonic_tags tags;
+	struct ring_pool rings;
+	struct ibv_device_attr limits;
+	uint32_t max_inline;
+	unsigned int cq_count;
+};
+
+/* How one queue tells the device to look at it. */
+struct nonic_doorbell {
+	void (*ring)(struct nonic_doorbell_page *page, uint32_t number);
+	struct nonic_doorbell_page *page;
+	uint32_t number;
+};
+
+/* A protection domain, or a parent domain that wraps one. */
+struct nonic_pd {
+	struct ibv_pd ibv_pd;
+	struct nonic_pd *wrapped;
+	struct nonic_td *td;
+	struct ring_allocator allocator;
+	unsigned int users; /* those that the device cannot know of */
+};
+
+struct nonic_ah {
+	struct ibv_ah ibv_ah;
+	struct nonic_av av;
+};
+
+/* A send queue, or the receive queue of a QP, WQ or SRQ. All zero is one that takes nothing. */
+struct nonic_queue {
+	struct queue_lock lock;
+	bool is_srq;
+	uint32_t stride;
+	struct shadow_queue shadow;
+	struct nonic_queue_record *record;
+	struct nonic_doorbell doorbell;
+	uint32_t max_sges;
+	uint32_t depth;
+	struct ring_memory ring;
+	struct ring_memory record_memory;
+	struct nonic_context *context;
+	uint32_t tag;
+};
+
+/* The requests between ibv_wr_start() and ibv_wr_complete(), and the one being built. */
+struct nonic_batch {
+	struct nonic_send_wqe *wqe;
+	struct shadow_entry *shadow;
+	struct nonic_sge *data;
+	uint32_t head;
+	int error;
+};
+
+struct nonic_qp {
+	struct verbs_qp verbs;
+	struct nonic_queue send;
+	uint32_t opcodes; /* a bit for each enum ibv_wr_opcode that its transport has */
+	uint32_t max_inline;
+	uint16_t max_tso_header;
+	uint8_t always_flags; /* enum nonic_send_flags */
+	struct nonic_batch batch;
+	struct nonic_queue receive;
+	struct ibv_pd *held_pd;
+};
+
+/* Its shadow queue is indexed by slot, `head` counts indices and `tail` counts freed slots. */
+struct nonic_srq {
+	struct verbs_srq verbs;
+	struct nonic_queue queue;
+	struct ring_memory indices;
+	uint64_t *free_slots; /* a bitmap */
+	uint32_t next_slot;
+};
+
+/* What the extended API can read of the current completion, beyond struct ibv_wc. */
+struct nonic_wc_extras {
+	uint64_t timestamp;
+	uint32_t flow_tag;
+	uint32_t rss_hash;
+	uint16_t cvlan;
+	uint8_t hash_fields;
+};
+
+struct nonic_cq {
+	struct verbs_cq verbs;
+	struct queue_lock lock;
+	bool may_peek; /* its rings stay mapped when a resize frees them */
+	uint32_t consumed;
+	struct nonic_cqe *next; /* the entry at `consumed` */
+	uint32_t mask;
+	uint32_t idle_polls;
+	struct nonic_cq_record *record;
+	union nonic_tag_slot *tags;
+	unsigned int fork_depth; /* of the process whose buffers it may place into */
+	uint32_t staging_mask;
+	struct ibv_wc current;
+	struct nonic_wc_extras extras;
+	struct nonic_doorbell doorbell;
+	struct ring_memory ring;
+	struct ring_memory record_memory;
+	struct ring_memory staging;
+	struct ibv_pd *parent_domain;
+};
+
+static inline struct nonic_context *to_nonic_context(struct ibv_context *context)
+{
+	return container_of(context, struct nonic_context, verbs.context);
+}
+
+static inline struct nonic_qp *to_nonic_qp(struct ibv_qp *qp)
+{
+	return container_of(qp, struct nonic_qp, verbs.qp);
+}
+
+static inline struct nonic_srq *to_nonic_srq(struct ibv_srq *srq)
+{
+	return container_of(srq, struct nonic_srq, verbs.srq);
+}
+
+static inline struct nonic_cq *to_nonic_cq(struct ibv_cq *cq)
+{
+	return container_of(cq, struct nonic_cq, verbs.cq);
+}
+
+static ALWAYS_INLINE void nonic_ring(const struct nonic_doorbell *doorbell)
+{
+	doorbell->ring(doorbell->page, doorbell->number);
+}
+
+/* Whether the device has work that a thread which waits on @cq could do. */
+static inline bool nonic_cq_needs_progress(const struct nonic_cq *cq)
+{
+	return read_once(&cq->doorbell.page->summary) || read_once(&cq->record->wants_progress);
+}
+
+/* context.c */
+struct nonic_doorbell nonic_doorbell(struct nonic_context *context, uint32_t number);
+int nonic_tag_alloc(struct nonic_context *context, struct nonic_queue *queue);
+void nonic_tag_free(struct nonic_context *context, uint32_t tag);
+
+/* pd.c. Each takes NULL too. An object holds the domain that it was made in. */
+void nonic_pd_hold(struct ibv_pd *pd);
+void nonic_pd_release(struct ibv_pd *pd);
+bool nonic_pd_is_parent(struct ibv_pd *pd);
+bool nonic_pd_has_one_thread(struct ibv_pd *pd);
+const struct ring_allocator *nonic_pd_allocator(struct ibv_pd *pd);
+
+/*
+ * queue.c
+ *
+ * Sizes beyond the device's limits are kept as they are, over a smaller ring,
+ * so that the create command fails with the device's own reason.
+ */
+uint32_t nonic_grant_depth(uint32_t wanted, uint32_t limit);
+int nonic_queue_init(struct nonic_queue *queue, struct ibv_pd *pd, uint32_t entries,
+		     uint32_t stride, enum nonic_resource resource);
+void nonic_queue_destroy(struct nonic_queue *queue);
+/* A queue starts closed, and posting to a closed one gives EINVAL. */
+void nonic_queue_set_open(struct nonic_queue *queue, bool open);
+/* After the device has reset it, and its completions have been dropped. */
+void nonic_queue_restart(struct nonic_queue *queue);
+/* The error for a request that shadow_has_room() turned away. */
+COLD int nonic_queue_refuse(const struct nonic_queue *queue, const char *name, uint32_t number);
+
+/* receive.c. The sizes granted are left in queue->depth and queue->max_sges. */
+uint32_t nonic_receive_entries(uint32_t depth);
+int nonic_receive_queue_init(struct nonic_queue *queue, struct ibv_pd *pd, uint32_t depth,
+			     uint32_t sges, uint32_t depth_limit);
+struct nonic_receive_ring nonic_receive_queue_describe(const struct nonic_queue *queue);
+/* @name and @number, such as "QP" and 18, go into the reason for a refusal. */
+int nonic_receive_queue_post(struct nonic_queue *queue, struct ibv_recv_wr *wr,
+			     struct ibv_recv_wr **bad_wr, const char *name, uint32_t number);
+
+/* srq.c. Returns the wr_id that was posted there. */
+uint64_t nonic_srq_free_slot(struct nonic_queue *queue, uint32_t slot);
+
+/* send.c */
+uint32_t nonic_transport_opcodes(enum ibv_qp_type type);
+int nonic_check_send_ops(enum ibv_qp_type type, uint64_t send_ops);
+void nonic_attach_send_ops(struct nonic_qp *qp);
+
+/* poll.c */
+void nonic_attach_poll_ops(struct nonic_cq *cq, uint64_t wc_flags);
+
+/* placement.c. Forgets the unpolled completions of @queue; of an SRQ, only those of one QP. */
+#define NONIC_ANY_QP UINT32_MAX
+void nonic_cq_drop(struct ibv_cq *cq, struct nonic_queue *queue, uint32_t qpn);
+
+/* rss.c */
+/* Sends the create command for a QP with IBV_QP_INIT_ATTR_RX_HASH, which has no queues. */
+int nonic_create_hash_qp(struct nonic_qp *qp, struct ibv_context *context,
+			 struct ibv_qp_init_attr_ex *attr) __attribute__((weak));
+/* Adds the capabilities that the core command does not carry, as far as @attr_size reaches. */
+void nonic_add_ethernet_caps(struct ibv_device_attr_ex *attr, size_t attr_size)
+	__attribute__((weak));
+
+#endif

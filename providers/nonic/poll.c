@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The CQE reader, behind both ibv_poll_cq() and ibv_start_poll(). */
+#include <sched.h>
+
+#include "providers/nonic/placement.h"
+#include "util/clock.h"
+
+/* Empty polls in a row after which another thread may have more use for the CPU. */
+#define IDLE_POLLS 1024
+
+#define CQE_WC_FLAGS \
+	(NONIC_CQE_IMMEDIATE | NONIC_CQE_INVALIDATED | NONIC_CQE_GRH | NONIC_CQE_CHECKSUM_OK)
+
+#define WC_FLAGS(flags)                                          \
+	(((flags)&NONIC_CQE_IMMEDIATE ? IBV_WC_WITH_IMM : 0) |   \
+	 ((flags)&NONIC_CQE_INVALIDATED ? IBV_WC_WITH_INV : 0) | \
+	 ((flags)&NONIC_CQE_GRH ? IBV_WC_GRH : 0) |              \
+	 ((flags)&NONIC_CQE_CHECKSUM_OK ? IBV_WC_IP_CSUM_OK : 0))
+#define WC_FLAGS_4(n) WC_FLAGS(n), WC_FLAGS((n) + 1), WC_FLAGS((n) + 2), WC_FLAGS((n) + 3)
+
+static const uint8_t wc_flags_of[CQE_WC_FLAGS + 1] = { WC_FLAGS_4(0), WC_FLAGS_4(4), WC_FLAGS_4(8),
+						       WC_FLAGS_4(12) };
+
+/* Retires the request that @cqe completes, and fills in what only the provider knows of it. */
+static ALWAYS_INLINE void complete_request(struct nonic_cq *cq, const struct nonic_cqe *cqe,
+					   struct ibv_wc *wc)
+{
+	struct nonic_queue *queue = cq->tags[cqe->queue].queue;
+	struct shadow_queue *shadow = &queue->shadow;
+	const struct shadow_entry *entry;
+	uint32_t position;
+
+	if (cqe->kind != NONIC_CQE_SEND) {
+		wc->opcode =
+			cqe->kind == NONIC_CQE_RECEIVE ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM;
+		wc->byte_len = cqe->length;
+		if (queue->is_srq) {
+			wc->wr_id = nonic_srq_free_slot(queue, cqe->wqe);
+			return;
+		}
+	}
+	position = shadow->tail + (uint16_t)(cqe->wqe - shadow->tail);
+	entry = shadow_entry(shadow, position);
+	wc->wr_id = entry->wr_id;
+	if (cqe->kind == NONIC_CQE_SEND) {
+		wc->opcode = entry->opcode;
+		wc->byte_len = entry->length;
+	}
+	shadow_retire(shadow, position + 1);
+}
+
+static ALWAYS_INLINE void read_detail(const struct nonic_cqe *cqe,
+				      const struct nonic_cqe_detail *detail, struct ibv_wc *wc,
+				      struct nonic_wc_extras *extras)
+{
+	wc->status = detail->status;
+	wc->vendor_err = detail->vendor_error;
+	wc->src_qp = detail->source_qpn;
+	wc->pkey_index = 0;
+	wc->slid = detail->slid;
+	wc->sl = detail->sl;
+	wc->dlid_path_bits = detail->dlid_path_bits;
+	if (extras)
+		*extras = (struct nonic_wc_extras){
+			.timestamp = detail->timestamp,
+			.flow_tag = cqe ? cqe->flow_tag : 0,
+			.rss_hash = detail->rss_hash,
+			.cvlan = detail->cvlan,
+			.hash_fields = detail->hash_fields,
+		};
+}
+
+static ALWAYS_INLINE void read_cqe(struct nonic_cq *cq, const struct nonic_cqe *cqe, uint8_t flags,
+				   struct ibv_wc *wc, struct nonic_wc_extras *extras)
+{
+	static const struct nonic_cqe_detail no_detail;
+
+	wc->qp_num = cqe->qpn;
+	wc->imm_data = cqe->immediate;
+	wc->wc_flags = wc_flags_of[flags & CQE_WC_FLAGS];
+	if (flags & NONIC_CQE_PAYLOAD)
+		read_detail(NULL, &no_detail, wc, extras);
+	else
+		read_detail(cqe, &cqe->detail, wc, extras);
+	complete_request(cq, cqe, wc);
+}
+
+/* Whether the device has placed @cqe for a process that cannot. If not, asks it to. */
+static COLD bool placed_by_device(struct nonic_cq *cq, const struct nonic_cqe *cqe)
+{
+	if (observe(&cqe->flags) & NONIC_CQE_PLACED)
+		return true;
+	nonic_ring(&cq->doorbell);
+	return false;
+}
+
+/* Called with the CQ's lock. Returns how many completions it took. */
+static ALWAYS_INLINE int take_cqes(struct nonic_cq *cq, int wanted, struct ibv_wc *wc,
+				   struct nonic_wc_extras *extras)
+{
+	uint32_t position = cq->consumed;
+	struct nonic_cqe *cqe = cq->next;
+	bool placing = false;
+	int taken;
+
+	for (taken = 0; taken < wanted && cqe_is_stamped(cqe, position); taken++) {
+		uint8_t flags = read_once(&cqe->flags);
+
+		if (flags & CQE_DEFERRED) {
+			if (likely(placing || (cq_is_ours(cq) && place_trylock(cq)))) {
+				placing = true;
+				place_cqe(cq, cqe);
+			} else if (cq_is_ours(cq) || !placed_by_device(cq, cqe)) {
+				break;
+			}
+		}
+		read_cqe(cq, cqe, flags, &wc[taken], extras);
+		cqe = cqe_at(cq, ++position);
+	}
+	if (likely(taken)) {
+		cq_advance(cq, position);
+		write_once(&cq->idle_polls, 0);
+	}
+	if (placing)
+		place_unlock(cq);
+	return taken;
+}
+
+/*
+ * Looks without the lock. A thread that holds it may be moving the position or
+ * the ring, so an entry without its stamp counts only if none was meanwhile.
+ */
+static ALWAYS_INLINE bool is_surely_empty(struct nonic_cq *cq)
+{
+	uint32_t position = observe(&cq->consumed);
+	const struct nonic_cqe *cqe = observe(&cq->next);
+
+	return cq->may_peek && !cqe_is_stamped(cqe, position) && !observe(&cq->lock.held) &&
+	       read_once(&cq->consumed) == position && read_once(&cq->next) == cqe;
+}
+
+/* Lends an idle poller's time to the device. Returns whether a completion may have come of it. */
+static bool use_idle_poll(struct nonic_cq *cq)
+{
+	const struct nonic_context *context = to_nonic_context(cq->verbs.cq.context);
+	const struct nonic_cq_record *record = cq->record;
+	uint32_t idle_polls = read_once(&cq->idle_polls) + 1;
+	bool worked = false;
+
+	if ((int32_t)(read_once(&record->staged) - read_once(&record->staging_head)) > 0) {
+		queue_lock(&cq->lock);
+		nonic_place_pieces(cq);
+		queue_unlock(&cq->lock);
+		idle_polls = 1;
+		worked = true;
+	}
+	if (context->entry && nonic_cq_needs_progress(cq)) {
+		context->entry->progress(context->page, NONIC_PROGRESS_POLL);
+		worked = true;
+	}
+	write_once(&cq->idle_polls, idle_polls);
+	if (unlikely(idle_polls % IDLE_POLLS == 0)) {
+		if (context->entry)
+			context->entry->progress(context->page, NONIC_PROGRESS_IDLE);
+		else
+			sched_yield();
+	}
+	return worked;
+}
+
+static NOINLINE int take_locked(struct nonic_cq *cq, int wanted, struct ibv_wc *wc)
+{
+	int taken;
+
+	queue_lock(&cq->lock);
+	taken = take_cqes(cq, wanted, wc, NULL);
+	queue_unlock(&cq->lock);
+	return taken;
+}
+
+static int nonic_poll_cq(struct ibv_cq *ibv_cq, int wanted, struct ibv_wc *wc)
+{
+	struct nonic_cq *cq = to_nonic_cq(ibv_cq);
+	int taken = is_surely_empty(cq) ? 0 : take_locked(cq, wanted, wc);
+
+	if (!taken && use_idle_poll(cq) && !is_surely_empty(cq))
+		taken = take_locked(cq, wanted, wc);
+	return taken;
+}
+
+static const struct verbs_context_ops poll_ops = {
+	.poll_cq = nonic_poll_cq,
+};
+REGISTRY_ADD(provider_ops, poll_ops);
+
+static struct nonic_cq *from_cq_ex(struct ibv_cq_ex *cq)
+{
+	return container_of(cq, struct nonic_cq, verbs.cq_ex);
+}
+
+/* The program runs between two completions, so each is copied out and its place lock let go. */
+static NOINLINE int next_poll(struct ibv_cq_ex *cq_ex)
+{
+	struct nonic_cq *cq = from_cq_ex(cq_ex);
+
+	if (!take_cqes(cq, 1, &cq->current, &cq->extras))
+		return ENOENT;
+	cq_ex->wr_id = cq->current.wr_id;
+	cq_ex->status = cq->current.status;
+	return 0;
+}
+
+/* Keeps the lock only if there is a completion. */
+static ALWAYS_INLINE bool lock_on_first(struct nonic_cq *cq)
+{
+	if (is_surely_empty(cq))
+		return false;
+	queue_lock(&cq->lock);
+	if (likely(!next_poll(&cq->verbs.cq_ex)))
+		return true;
+	queue_unlock(&cq->lock);
+	return false;
+}
+
+static int start_poll(struct ibv_cq_ex *cq_ex, struct ibv_poll_cq_attr *attr)
+{
+	struct nonic_cq *cq = from_cq_ex(cq_ex);
+
+	if (unlikely(attr && attr->comp_mask))
+		return refuse(EINVAL, "ibv_start_poll: unknown bits in comp_mask %#x",
+			      attr->comp_mask);
+	return lock_on_first(cq) || (use_idle_poll(cq) && lock_on_first(cq)) ? 0 : ENOENT;
+}
+
+static void end_poll(struct ibv_cq_ex *cq)
+{
+	queue_unlock(&from_cq_ex(cq)->lock);
+}
+
+#define DEFINE_READER(name, type, member)      \
+	static type name(struct ibv_cq_ex *cq) \
+	{                                      \
+		return from_cq_ex(cq)->member; \
+	}
+
+DEFINE_READER(read_opcode, enum ibv_wc_opcode, current.opcode)
+DEFINE_READER(read_vendor_err, uint32_t, current.vendor_err)
+DEFINE_READER(read_wc_flags, unsigned int, current.wc_flags)
+DEFINE_READER(read_byte_len, uint32_t, current.byte_len)
+DEFINE_READER(read_imm_data, __be32, current.imm_data)
+DEFINE_READER(read_qp_num, uint32_t, current.qp_num)
+DEFINE_READER(read_src_qp, uint32_t, current.src_qp)
+DEFINE_READER(read_slid, uint32_t, current.slid)
+DEFINE_READER(read_sl, uint8_t, current.sl)
+DEFINE_READER(read_dlid_path_bits, uint8_t, current.dlid_path_bits)
+DEFINE_READER(read_completion_ts, uint64_t, extras.timestamp)
+DEFINE_READER(read_cvlan, uint16_t, extras.cvlan)
+DEFINE_READER(read_flow_tag, uint32_t, extras.flow_tag)
+
+static uint64_t read_completion_wallclock_ns(struct ibv_cq_ex *cq)
+{
+	uint64_t age = now_ns() - from_cq_ex(cq)->extras.timestamp;
+
+	return clock_read_ns(CLOCK_REALTIME) - age;
+}
+
+void nonic_attach_poll_ops(struct nonic_cq *cq, uint64_t wc_flags)
+{
+	struct ibv_cq_ex *ex = &cq->verbs.cq_ex;
+
+	ex->start_poll = start_poll;
+	ex->next_poll = next_poll;
+	ex->end_poll = end_poll;
+	ex->read_opcode = read_opcode;
+	ex->read_vendor_err = read_vendor_err;
+	ex->read_wc_flags = read_wc_flags;
+	if (wc_flags & IBV_WC_EX_WITH_BYTE_LEN)
+		ex->read_byte_len = read_byte_len;
+	if (wc_flags & IBV_WC_EX_WITH_IMM)
+		ex->read_imm_data = read_imm_data;
+	if (wc_flags & IBV_WC_EX_WITH_QP_NUM)
+		ex->read_qp_num = read_qp_num;
+	if (wc_flags & IBV_WC_EX_WITH_SRC_QP)
+		ex->read_src_qp = read_src_qp;
+	if (wc_flags & IBV_WC_EX_WITH_SLID)
+		ex->read_slid = read_slid;
+	if (wc_flags & IBV_WC_EX_WITH_SL)
+		ex->read_sl = read_sl;
+	if (wc_flags & IBV_WC_EX_WITH_DLID_PATH_BITS)
+		ex->read_dlid_path_bits = read_dlid_path_bits;
+	if (wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP)
+		ex->read_completion_ts = read_completion_ts;
+	if (wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+		ex->read_completion_wallclock_ns = read_completion_wallclock_ns;
+	if (wc_flags & IBV_WC_EX_WITH_CVLAN)
+		ex->read_cvlan = read_cvlan;
+	if (wc_flags & IBV_WC_EX_WITH_FLOW_TAG)
+		ex->read_flow_tag = read_flow_tag;
+}

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* What send and receive queues have in common: a ring, a doorbell record, a shadow and a tag. */
+#include "providers/nonic/nonic.h"
+
+uint32_t nonic_grant_depth(uint32_t wanted, uint32_t limit)
+{
+	uint64_t rounded = round_up_power_of_two(wanted);
+
+	return wanted > limit ? wanted : (uint32_t)MIN_OF(rounded, limit);
+}
+
+int nonic_queue_init(struct nonic_queue *queue, struct ibv_pd *pd, uint32_t entries,
+		     uint32_t stride, enum nonic_resource resource)
+{
+	struct nonic_context *context = to_nonic_context(pd->context);
+	int error;
+
+	queue->context = context;
+	queue->stride = stride;
+	queue->lock.one_thread = nonic_pd_has_one_thread(pd);
+
+	error = shadow_queue_init(&queue->shadow, entries);
+	if (!error)
+		error = ring_memory_alloc(&queue->ring, &context->rings, (size_t)entries * stride,
+					  nonic_pd_allocator(pd), resource);
+	if (!error)
+		error = ring_memory_alloc(&queue->record_memory, &context->rings, NONIC_BLOCK_SIZE,
+					  NULL, 0);
+	if (!error)
+		error = nonic_tag_alloc(context, queue);
+	if (error) {
+		nonic_queue_destroy(queue);
+		return error;
+	}
+	queue->record = queue->record_memory.address;
+	return 0;
+}
+
+void nonic_queue_destroy(struct nonic_queue *queue)
+{
+	if (queue->tag)
+		nonic_tag_free(queue->context, queue->tag);
+	ring_memory_free(&queue->record_memory);
+	ring_memory_free(&queue->ring);
+	shadow_queue_destroy(&queue->shadow);
+	*queue = (struct nonic_queue){};
+}
+
+void nonic_queue_set_open(struct nonic_queue *queue, bool open)
+{
+	write_once(&queue->shadow.limit, open ? queue->depth : 0);
+}
+
+void nonic_queue_restart(struct nonic_queue *queue)
+{
+	if (!queue->record)
+		return;
+	queue_lock(&queue->lock);
+	queue->shadow.head = 0;
+	shadow_retire(&queue->shadow, 0);
+	publish(&queue->record->posted, 0);
+	queue_unlock(&queue->lock);
+}
+
+int nonic_queue_refuse(const struct nonic_queue *queue, const char *name, uint32_t number)
+{
+	if (!queue->depth)
+		return refuse(EINVAL, "post to %s %u: it has no such queue", name, number);
+	if (!read_once(&queue->shadow.limit))
+		return refuse(EINVAL,
+			      "post to %s %u: not in this state; receives need INIT, and sends RTS",
+			      name, number);
+	return refuse(ENOMEM, "post to %s %u: all %u slots await a polled completion", name, number,
+		      queue->depth);
+}

@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The send WQE builder, behind both ibv_post_send() and ibv_wr_*().
+ *
+ * A batch starts at the queue's head. wqe_begin() adds a request to it, and the
+ * wqe_set_*() functions fill that in. The device sees nothing until the batch
+ * is published, so abandoning one needs no undoing.
+ */
+#ifndef NONIC_PROVIDER_SEND_WQE_H
+#define NONIC_PROVIDER_SEND_WQE_H
+
+#include "providers/common/short_copy.h"
+#include "providers/nonic/nonic.h"
+
+#define WR_BIT(opcode) (1U << (opcode))
+#define WR_OPCODE_COUNT 16
+
+#define INLINE_OPCODES                                                                       \
+	(WR_BIT(IBV_WR_SEND) | WR_BIT(IBV_WR_SEND_WITH_IMM) | WR_BIT(IBV_WR_SEND_WITH_INV) | \
+	 WR_BIT(IBV_WR_RDMA_WRITE) | WR_BIT(IBV_WR_RDMA_WRITE_WITH_IMM))
+
+static const struct wqe_kind {
+	uint8_t opcode;
+	uint8_t flags;
+	uint16_t wc_opcode;
+} wqe_kinds[WR_OPCODE_COUNT] = {
+	[IBV_WR_RDMA_WRITE] = { NONIC_OP_WRITE, 0, IBV_WC_RDMA_WRITE },
+	[IBV_WR_RDMA_WRITE_WITH_IMM] = { NONIC_OP_WRITE, NONIC_SEND_IMMEDIATE, IBV_WC_RDMA_WRITE },
+	[IBV_WR_SEND] = { NONIC_OP_SEND, 0, IBV_WC_SEND },
+	[IBV_WR_SEND_WITH_IMM] = { NONIC_OP_SEND, NONIC_SEND_IMMEDIATE, IBV_WC_SEND },
+	[IBV_WR_RDMA_READ] = { NONIC_OP_READ, 0, IBV_WC_RDMA_READ },
+	[IBV_WR_ATOMIC_CMP_AND_SWP] = { NONIC_OP_COMPARE_SWAP, 0, IBV_WC_COMP_SWAP },
+	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { NONIC_OP_FETCH_ADD, 0, IBV_WC_FETCH_ADD },
+	[IBV_WR_LOCAL_INV] = { NONIC_OP_INVALIDATE, 0, IBV_WC_LOCAL_INV },
+	[IBV_WR_BIND_MW] = { NONIC_OP_BIND, 0, IBV_WC_BIND_MW },
+	[IBV_WR_SEND_WITH_INV] = { NONIC_OP_SEND, NONIC_SEND_INVALIDATE, IBV_WC_SEND },
+	[IBV_WR_TSO] = { NONIC_OP_TSO, 0, IBV_WC_TSO },
+	[VERBS_WR_FLUSH] = { NONIC_OP_FLUSH, 0, VERBS_WC_FLUSH },
+	[VERBS_WR_ATOMIC_WRITE] = { NONIC_OP_ATOMIC_WRITE, 0, VERBS_WC_ATOMIC_WRITE },
+};
+
+#define WQE_FLAGS(flags)                                           \
+	(((flags)&IBV_SEND_FENCE ? NONIC_SEND_FENCE : 0) |         \
+	 ((flags)&IBV_SEND_SIGNALED ? NONIC_SEND_SIGNALED : 0) |   \
+	 ((flags)&IBV_SEND_SOLICITED ? NONIC_SEND_SOLICITED : 0) | \
+	 ((flags)&IBV_SEND_IP_CSUM ? NONIC_SEND_CHECKSUM : 0))
+#define WQE_FLAGS_4(n) WQE_FLAGS(n), WQE_FLAGS((n) + 1), WQE_FLAGS((n) + 2), WQE_FLAGS((n) + 3)
+
+/* By enum ibv_send_flags. Inline data sets its own flag. */
+static const uint8_t wqe_flags[32] = {
+	WQE_FLAGS_4(0),	 WQE_FLAGS_4(4),  WQE_FLAGS_4(8),  WQE_FLAGS_4(12),
+	WQE_FLAGS_4(16), WQE_FLAGS_4(20), WQE_FLAGS_4(24), WQE_FLAGS_4(28),
+};
+
+#define refuse_send(qp, format, ...) \
+	refuse(EINVAL, "send on QP %u: " format, (qp)->verbs.qp.qp_num, ##__VA_ARGS__)
+
+/* Writes a header in which nothing is left of the slot's last use. */
+static ALWAYS_INLINE int wqe_begin(struct nonic_qp *qp, struct nonic_batch *batch, uint32_t opcode,
+				   uint64_t wr_id, unsigned int send_flags)
+{
+	struct nonic_queue *queue = &qp->send;
+	uint32_t slot = batch->head & queue->shadow.mask;
+	struct nonic_send_wqe *wqe;
+	struct wqe_kind kind;
+
+	if (unlikely(!shadow_has_room(&queue->shadow, batch->head)))
+		return nonic_queue_refuse(queue, "the send queue of QP", qp->verbs.qp.qp_num);
+	if (unlikely(opcode >= WR_OPCODE_COUNT || !(qp->opcodes >> opcode & 1)))
+		return refuse_send(qp, "its transport has no opcode %u", opcode);
+
+	kind = wqe_kinds[opcode];
+	wqe = (void *)((char *)queue->ring.address + (size_t)slot * queue->stride);
+	batch->wqe = wqe;
+	batch->data = wqe->data;
+	batch->shadow = &queue->shadow.entries[slot];
+	*batch->shadow = (struct shadow_entry){ .wr_id = wr_id, .opcode = kind.wc_opcode };
+
+	kind.flags |= wqe_flags[send_flags % ARRAY_SIZE(wqe_flags)] | qp->always_flags;
+	memset(wqe, 0, offsetof(struct nonic_send_wqe, av) + sizeof(wqe->ethernet));
+	wqe->opcode = kind.opcode;
+	wqe->flags = kind.flags;
+	return 0;
+}
+
+static ALWAYS_INLINE void wqe_set_remote(struct nonic_send_wqe *wqe, uint32_t rkey,
+					 uint64_t address)
+{
+	wqe->key = rkey;
+	wqe->remote.address = address;
+}
+
+static ALWAYS_INLINE void wqe_set_atomic(struct nonic_send_wqe *wqe, uint32_t rkey,
+					 uint64_t address, uint64_t operand, uint64_t compare)
+{
+	wqe_set_remote(wqe, rkey, address);
+	wqe->remote.operand = operand;
+	wqe->remote.compare = compare;
+}
+
+static inline void wqe_set_atomic_write(struct nonic_batch *batch, uint32_t rkey, uint64_t address,
+					const void *value)
+{
+	wqe_set_remote(batch->wqe, rkey, address);
+	memcpy(&batch->wqe->remote.operand, value, sizeof(uint64_t));
+	batch->shadow->length = sizeof(uint64_t);
+}
+
+static ALWAYS_INLINE int wqe_set_datagram(struct nonic_qp *qp, struct nonic_send_wqe *wqe,
+					  struct ibv_ah *ah, uint32_t qpn, uint32_t qkey)
+{
+	if (unlikely(!ah))
+		return refuse_send(qp, "a datagram needs an address handle");
+	wqe->av = container_of(ah, struct nonic_ah, ibv_ah)->av;
+	wqe->destination = qpn;
+	wqe->key = qkey;
+	return 0;
+}
+
+static inline int wqe_set_bind(struct nonic_qp *qp, struct nonic_send_wqe *wqe,
+			       const struct ibv_mw *mw, uint32_t rkey,
+			       const struct ibv_mw_bind_info *info)
+{
+	if (!mw || (!info->mr && info->length))
+		return refuse_send(qp, "a bind needs a window, and an MR unless its length is 0");
+	wqe->immediate = mw->rkey;
+	wqe->key = rkey;
+	wqe->bind.address = info->addr;
+	wqe->bind.length = info->length;
+	wqe->bind.region_key = info->mr ? info->mr->lkey : 0;
+	wqe->bind.access = info->mw_access_flags;
+	return 0;
+}
+
+static inline int wqe_set_tso(struct nonic_qp *qp, struct nonic_batch *batch, const void *header,
+			      uint16_t header_length, uint16_t mss)
+{
+	struct nonic_send_wqe *wqe = batch->wqe;
+
+	if (!header_length || header_length > qp->max_tso_header)
+		return refuse_send(qp, "a TSO header of %u bytes, but max_tso_header is %u",
+				   header_length, qp->max_tso_header);
+	wqe->ethernet.mss = mss;
+	wqe->ethernet.header_length = header_length;
+	memcpy(wqe->data, header, header_length);
+	batch->data += align_up(header_length, sizeof(struct nonic_sge)) / sizeof(struct nonic_sge);
+	return 0;
+}
+
+static ALWAYS_INLINE int wqe_set_sges(struct nonic_qp *qp, struct nonic_batch *batch,
+				      const struct ibv_sge *list, size_t count)
+{
+	struct nonic_sge *sge = batch->data;
+	uint32_t length = 0, used = 0;
+
+	if (unlikely(count > qp->send.max_sges))
+		return refuse_send(qp, "%zd SGEs, but it was made for %u", (ssize_t)count,
+				   qp->send.max_sges);
+	for (size_t i = 0; i < count; i++) {
+		if (unlikely(!list[i].length))
+			continue;
+		length += list[i].length;
+		sge[used++] = (struct nonic_sge){ list[i].addr, list[i].length, list[i].lkey };
+	}
+	batch->wqe->count = (uint16_t)used;
+	batch->shadow->length = length;
+	return 0;
+}
+
+/* Appends to the request's inline data. Nothing is copied unless the piece fits. */
+static ALWAYS_INLINE int wqe_add_inline(struct nonic_qp *qp, struct nonic_batch *batch,
+					const void *bytes, size_t length)
+{
+	struct nonic_send_wqe *wqe = batch->wqe;
+	uint32_t used = batch->shadow->length;
+
+	if (unlikely(length > qp->max_inline - used))
+		return refuse_send(qp, "%zu inline bytes after %u, but max_inline_data is %u",
+				   length, used, qp->max_inline);
+	if (length <= SHORT_COPY_MAX)
+		short_copy((char *)wqe->data + used, bytes, length);
+	else
+		memcpy((char *)wqe->data + used, bytes, length);
+	used += length;
+	wqe->flags |= NONIC_SEND_INLINE;
+	wqe->count = (uint16_t)used;
+	batch->shadow->length = used;
+	return 0;
+}
+
+/* Hands the requests before @head to the device, and unlocks the queue. */
+static ALWAYS_INLINE void publish_sends(struct nonic_queue *queue, uint32_t head)
+{
+	if (unlikely(head == queue->shadow.head)) {
+		queue_unlock(&queue->lock);
+		return;
+	}
+	queue->shadow.head = head;
+	publish(&queue->record->posted, head);
+	/* The ring may do the whole transfer, and other threads can post meanwhile. */
+	queue_unlock(&queue->lock);
+	nonic_ring(&queue->doorbell);
+}
+
+#endif

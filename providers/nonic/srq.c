@@ -1,0 +1,383 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Shared receive queues. Several QPs take WQEs from one, and their CQs are
+ * polled in any order, so a bitmap tracks which slots are free and an index
+ * ring tells the device in which order they were posted.
+ */
+#include <string.h>
+
+#include "providers/nonic/receive.h"
+
+#define SRQ_INIT_MASK                                                             \
+	(IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | IBV_SRQ_INIT_ATTR_XRCD | \
+	 IBV_SRQ_INIT_ATTR_CQ)
+
+#define BITS_PER_WORD 64
+
+/* What a resize replaces. */
+struct srq_storage {
+	struct shadow_queue shadow;
+	struct ring_memory ring;
+	struct ring_memory indices;
+	uint64_t *free_slots;
+};
+
+static size_t bitmap_words(uint32_t bits)
+{
+	return (bits + BITS_PER_WORD - 1) / BITS_PER_WORD;
+}
+
+static void mark_free(uint64_t *bitmap, uint32_t slot)
+{
+	bitmap[slot / BITS_PER_WORD] |= UINT64_C(1) << (slot % BITS_PER_WORD);
+}
+
+/* Slots from @first_free on are free. */
+static uint64_t *new_bitmap(uint32_t first_free, uint32_t slots)
+{
+	uint64_t *bitmap = calloc(bitmap_words(slots), sizeof(*bitmap));
+
+	for (uint32_t slot = first_free; bitmap && slot < slots; slot++)
+		mark_free(bitmap, slot);
+	return bitmap;
+}
+
+/* There is one. The search goes round, so that slots are used in order while they return so. */
+static uint32_t find_free_slot(const struct nonic_srq *srq)
+{
+	uint32_t mask = srq->queue.shadow.mask;
+	uint32_t slot = srq->next_slot & mask;
+
+	for (;;) {
+		uint64_t ahead = srq->free_slots[slot / BITS_PER_WORD] >> (slot % BITS_PER_WORD);
+
+		if (likely(ahead))
+			return slot + (uint32_t)__builtin_ctzll(ahead);
+		slot = ((slot | (BITS_PER_WORD - 1)) + 1) & mask;
+	}
+}
+
+uint64_t nonic_srq_free_slot(struct nonic_queue *queue, uint32_t slot)
+{
+	struct nonic_srq *srq = container_of(queue, struct nonic_srq, queue);
+	uint64_t wr_id;
+
+	queue_lock(&queue->lock);
+	wr_id = shadow_entry(&queue->shadow, slot)->wr_id;
+	mark_free(srq->free_slots, slot & queue->shadow.mask);
+	queue->shadow.tail++;
+	queue_unlock(&queue->lock);
+	return wr_id;
+}
+
+static int post_one(struct nonic_srq *srq, uint32_t position, const struct ibv_recv_wr *wr)
+{
+	struct nonic_queue *queue = &srq->queue;
+	uint16_t *indices = srq->indices.address;
+	uint32_t slot;
+	int error;
+
+	if (unlikely(!shadow_has_room(&queue->shadow, position)))
+		return nonic_queue_refuse(queue, "SRQ", srq->verbs.srq.handle);
+	slot = find_free_slot(srq);
+	error = nonic_write_receive(queue, slot, wr, "SRQ", srq->verbs.srq.handle);
+	if (unlikely(error))
+		return error;
+	srq->free_slots[slot / BITS_PER_WORD] &= ~(UINT64_C(1) << (slot % BITS_PER_WORD));
+	srq->next_slot = slot + 1;
+	indices[position & queue->shadow.mask] = (uint16_t)slot;
+	return 0;
+}
+
+static int nonic_post_srq_recv(struct ibv_srq *ibv_srq, struct ibv_recv_wr *wr,
+			       struct ibv_recv_wr **bad_wr)
+{
+	struct nonic_srq *srq = to_nonic_srq(ibv_srq);
+	uint32_t head;
+	int error = 0;
+
+	queue_lock(&srq->queue.lock);
+	for (head = srq->queue.shadow.head; wr; wr = wr->next, head++) {
+		error = post_one(srq, head, wr);
+		if (unlikely(error)) {
+			*bad_wr = wr;
+			break;
+		}
+	}
+	nonic_finish_receives(&srq->queue, head);
+	return error;
+}
+
+static int alloc_indices(struct ring_memory *indices, struct ibv_pd *pd, uint32_t entries)
+{
+	return ring_memory_alloc(indices, &to_nonic_context(pd->context)->rings,
+				 entries * sizeof(uint16_t), nonic_pd_allocator(pd),
+				 NONIC_RESOURCE_SRQ_INDICES);
+}
+
+static struct nonic_receive_ring describe(const struct nonic_srq *srq)
+{
+	struct nonic_receive_ring ring = nonic_receive_queue_describe(&srq->queue);
+
+	ring.indices = (uintptr_t)srq->indices.address;
+	return ring;
+}
+
+static void free_srq(struct nonic_srq *srq)
+{
+	free(srq->free_slots);
+	ring_memory_free(&srq->indices);
+	nonic_queue_destroy(&srq->queue);
+	free(srq);
+}
+
+static int alloc_queue(struct nonic_srq *srq, struct ibv_pd *pd, struct ibv_srq_attr *attr)
+{
+	struct nonic_queue *queue = &srq->queue;
+	int error;
+
+	error = nonic_receive_queue_init(queue, pd, attr->max_wr, attr->max_sge,
+					 to_nonic_context(pd->context)->limits.max_srq_wr);
+	if (error)
+		return error;
+	queue->is_srq = true;
+	/* A depth of 0 is the device's to refuse. */
+	attr->max_wr = attr->max_wr ? queue->depth : 0;
+	attr->max_sge = queue->max_sges;
+
+	srq->free_slots = new_bitmap(0, queue->shadow.mask + 1);
+	return srq->free_slots ? alloc_indices(&srq->indices, pd, queue->shadow.mask + 1) : ENOMEM;
+}
+
+static int send_create(struct nonic_srq *srq, struct ibv_srq_init_attr_ex *attr)
+{
+	struct {
+		struct ibv_create_xsrq core;
+		struct nonic_create_rq_cmd driver;
+	} cmd = { .driver.ring = describe(srq) };
+	VERBS_RESPONSE(ib_uverbs_create_srq_resp, struct nonic_create_queue_resp) resp = {};
+	int error;
+
+	error = ibv_cmd_create_srq_ex(attr->pd->context, &srq->verbs, attr, &cmd.core, sizeof(cmd),
+				      &resp, sizeof(resp));
+	srq->queue.doorbell = nonic_doorbell(srq->queue.context, resp.driver.doorbell);
+	return error;
+}
+
+static int check_init_attr(const struct ibv_srq_init_attr_ex *attr)
+{
+	if (attr->comp_mask & ~SRQ_INIT_MASK ||
+	    (attr->srq_type != IBV_SRQT_BASIC && attr->srq_type != IBV_SRQT_XRC))
+		return refuse(EOPNOTSUPP, "SRQ of type %u with comp_mask %#x: only basic and XRC",
+			      attr->srq_type, attr->comp_mask);
+	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) || !attr->pd)
+		return refuse(EINVAL, "an SRQ needs a protection domain");
+	if (attr->srq_type == IBV_SRQT_XRC &&
+	    (attr->comp_mask != SRQ_INIT_MASK || !attr->xrcd || !attr->cq))
+		return refuse(EINVAL, "an XRC SRQ needs an XRC domain and a CQ");
+	return 0;
+}
+
+static struct ibv_srq *nonic_create_srq_ex(struct ibv_context *context,
+					   struct ibv_srq_init_attr_ex *wanted)
+{
+	struct ibv_srq_init_attr_ex attr = {};
+	struct nonic_srq *srq;
+	int error;
+
+	memcpy(&attr, wanted, offsetof(struct ibv_srq_init_attr_ex, tm_cap));
+	if (!(attr.comp_mask & IBV_SRQ_INIT_ATTR_TYPE))
+		attr.srq_type = IBV_SRQT_BASIC;
+	error = check_init_attr(&attr);
+	if (error)
+		return verbs_fail(error);
+	srq = calloc(1, sizeof(*srq));
+	if (!srq)
+		return NULL;
+
+	error = alloc_queue(srq, attr.pd, &attr.attr);
+	if (!error)
+		error = send_create(srq, &attr);
+	if (error) {
+		free_srq(srq);
+		return verbs_fail(error);
+	}
+	srq->verbs.srq.srq_context = attr.srq_context;
+	srq->verbs.srq.pd = attr.pd;
+	nonic_pd_hold(attr.pd);
+	nonic_queue_set_open(&srq->queue, true);
+	wanted->attr = attr.attr;
+	return &srq->verbs.srq;
+}
+
+static struct ibv_srq *nonic_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *wanted)
+{
+	struct ibv_srq_init_attr_ex attr = {
+		.srq_context = wanted->srq_context,
+		.attr = wanted->attr,
+		.comp_mask = IBV_SRQ_INIT_ATTR_PD,
+		.pd = pd,
+	};
+	struct ibv_srq *srq = nonic_create_srq_ex(pd->context, &attr);
+
+	wanted->attr = attr.attr;
+	return srq;
+}
+
+static void free_storage(struct srq_storage *storage)
+{
+	free(storage->free_slots);
+	ring_memory_free(&storage->indices);
+	ring_memory_free(&storage->ring);
+	shadow_queue_destroy(&storage->shadow);
+}
+
+/* Makes @storage a copy of the SRQ's with more entries. */
+static int enlarge_storage(struct srq_storage *storage, const struct nonic_srq *srq,
+			   uint32_t entries)
+{
+	const struct nonic_queue *queue = &srq->queue;
+	const uint16_t *old_indices = srq->indices.address;
+	uint32_t old_entries = queue->shadow.mask + 1;
+	struct ibv_pd *pd = srq->verbs.srq.pd;
+	uint16_t *indices;
+	int error;
+
+	storage->free_slots = new_bitmap(old_entries, entries);
+	error = storage->free_slots ? shadow_queue_init(&storage->shadow, entries) : ENOMEM;
+	if (!error)
+		error = ring_memory_alloc(&storage->ring, &queue->context->rings,
+					  (size_t)entries * queue->stride, nonic_pd_allocator(pd),
+					  NONIC_RESOURCE_RECEIVE_RING);
+	if (!error)
+		error = alloc_indices(&storage->indices, pd, entries);
+	if (error)
+		return error;
+
+	storage->shadow.head = queue->shadow.head;
+	storage->shadow.tail = queue->shadow.tail;
+	memcpy(storage->shadow.entries, queue->shadow.entries,
+	       old_entries * sizeof(struct shadow_entry));
+	memcpy(storage->ring.address, queue->ring.address, (size_t)old_entries * queue->stride);
+	for (size_t word = 0; word < bitmap_words(old_entries); word++)
+		storage->free_slots[word] |= srq->free_slots[word];
+	indices = storage->indices.address;
+	for (uint32_t at = queue->shadow.head - old_entries; at != queue->shadow.head; at++)
+		indices[at & (entries - 1)] = old_indices[at & (old_entries - 1)];
+	return 0;
+}
+
+static void swap_storage(struct nonic_srq *srq, struct srq_storage *storage)
+{
+	struct srq_storage old = { srq->queue.shadow, srq->queue.ring, srq->indices,
+				   srq->free_slots };
+
+	srq->queue.shadow = storage->shadow;
+	srq->queue.ring = storage->ring;
+	srq->indices = storage->indices;
+	srq->free_slots = storage->free_slots;
+	*storage = old;
+}
+
+static int send_modify(struct nonic_srq *srq, struct ibv_srq_attr *attr, int mask)
+{
+	struct {
+		struct ibv_modify_srq core;
+		struct nonic_modify_srq_cmd driver;
+	} cmd = {};
+	size_t size = sizeof(cmd.core);
+
+	if (mask & IBV_SRQ_MAX_WR) {
+		cmd.driver.ring = describe(srq);
+		size = sizeof(cmd);
+	}
+	return ibv_cmd_modify_srq(&srq->verbs.srq, attr, mask, &cmd.core, size);
+}
+
+/* Called with the SRQ's lock. The ring never shrinks, since any slot may be in use. */
+static int resize(struct nonic_srq *srq, struct ibv_srq_attr *wanted, int mask)
+{
+	struct nonic_queue *queue = &srq->queue;
+	uint32_t depth = nonic_grant_depth(wanted->max_wr, queue->context->limits.max_srq_wr);
+	uint32_t outstanding = queue->shadow.head - queue->shadow.tail;
+	bool grows = nonic_receive_entries(depth) > queue->shadow.mask + 1;
+	struct ibv_srq_attr attr = *wanted;
+	struct srq_storage spare = {};
+	int error;
+
+	if (!wanted->max_wr || wanted->max_wr < outstanding)
+		return refuse(EINVAL, "SRQ %u cannot shrink to %u WRs: %u are outstanding",
+			      srq->verbs.srq.handle, wanted->max_wr, outstanding);
+	error = grows ? enlarge_storage(&spare, srq, nonic_receive_entries(depth)) : 0;
+	if (error)
+		goto free_spare;
+
+	if (grows)
+		swap_storage(srq, &spare);
+	attr.max_wr = depth;
+	error = send_modify(srq, &attr, mask);
+	if (!error)
+		wanted->max_wr = queue->depth = depth;
+	else if (grows)
+		swap_storage(srq, &spare);
+	nonic_queue_set_open(queue, true);
+free_spare:
+	free_storage(&spare);
+	return error;
+}
+
+static int nonic_modify_srq(struct ibv_srq *ibv_srq, struct ibv_srq_attr *attr, int mask)
+{
+	struct nonic_srq *srq = to_nonic_srq(ibv_srq);
+	int error;
+
+	if (!(mask & IBV_SRQ_MAX_WR))
+		return send_modify(srq, attr, mask);
+	queue_lock(&srq->queue.lock);
+	error = resize(srq, attr, mask);
+	queue_unlock(&srq->queue.lock);
+	return error;
+}
+
+static int nonic_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr)
+{
+	struct ibv_query_srq cmd = {};
+
+	return ibv_cmd_query_srq(srq, attr, &cmd, sizeof(cmd));
+}
+
+static int nonic_get_srq_num(struct ibv_srq *ibv_srq, uint32_t *number)
+{
+	const struct verbs_srq *srq = &to_nonic_srq(ibv_srq)->verbs;
+
+	if (srq->srq_type != IBV_SRQT_XRC)
+		return refuse(EOPNOTSUPP, "only an XRC SRQ has a number");
+	*number = srq->srq_num;
+	return 0;
+}
+
+static int nonic_destroy_srq(struct ibv_srq *ibv_srq)
+{
+	struct nonic_srq *srq = to_nonic_srq(ibv_srq);
+	struct ibv_pd *pd = ibv_srq->pd;
+	int error = ibv_cmd_destroy_srq(ibv_srq);
+
+	if (error)
+		return error;
+	if (srq->verbs.srq_type == IBV_SRQT_XRC)
+		nonic_cq_drop(srq->verbs.cq, &srq->queue, NONIC_ANY_QP);
+	free_srq(srq);
+	nonic_pd_release(pd);
+	return 0;
+}
+
+static const struct verbs_context_ops srq_ops = {
+	.create_srq = nonic_create_srq,
+	.create_srq_ex = nonic_create_srq_ex,
+	.destroy_srq = nonic_destroy_srq,
+	.get_srq_num = nonic_get_srq_num,
+	.modify_srq = nonic_modify_srq,
+	.post_srq_recv = nonic_post_srq_recv,
+	.query_srq = nonic_query_srq,
+};
+REGISTRY_ADD(provider_ops, srq_ops);
