@@ -11,12 +11,19 @@ add_library(provider-common STATIC ${sources})
 target_include_directories(provider-common SYSTEM PUBLIC ${IBVERBS_INCLUDE_DIRS})
 target_link_libraries(provider-common PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 
-# libibverbs appends the number of its private ABI to a provider's name. The numbers that are not
-# supported have links too, so that the provider is loaded and can say so.
-set(private_abis 25 34 57 59)
-foreach(number RANGE 64 79)
-  list(APPEND private_abis ${number})
+# The preload loads a provider by its soname. RDMAV_DRIVERS can load one too, through these links:
+# libibverbs appends the number of its private ABI to the name.
+set(private_abis 34 57 59 64 65)
+
+# Public headers, where a program of this tree finds them as an installed one would.
+set(include_dir "${PROJECT_BINARY_DIR}/include")
+file(MAKE_DIRECTORY "${include_dir}/infiniband")
+foreach(header providers/nonic/nonicdv.h kernel-headers/nonic-queues.h)
+  get_filename_component(name ${header} NAME)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${header}" "${include_dir}/infiniband/${name}" SYMBOLIC)
+  install(FILES "${PROJECT_SOURCE_DIR}/${header}" DESTINATION include/infiniband)
 endforeach()
+target_include_directories(provider-common PUBLIC "${include_dir}")
 
 # Builds the folder NAME as libNAME in the private folder, or in a subfolder of it.
 function(nonic_provider name)
@@ -41,3 +48,7 @@ function(nonic_provider name)
 endfunction()
 
 nonic_provider(nonic)
+target_include_directories(provider-nonic INTERFACE "${include_dir}")
+
+configure_file(nonic/libnonic.pc.in "${PROJECT_BINARY_DIR}/lib/pkgconfig/libnonic.pc" @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/lib/pkgconfig/libnonic.pc" DESTINATION lib/pkgconfig)

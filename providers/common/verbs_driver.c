@@ -22,6 +22,9 @@ static struct {
 	void *create_qp_ex2;
 } varying;
 
+static void (*init_cq)(struct ibv_cq *cq, struct ibv_context *context,
+		       struct ibv_comp_channel *channel, void *cq_context);
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define DEFINE_COMMAND(name, ...) int (*name)(__VA_ARGS__);
 VERBS_COMMANDS(DEFINE_COMMAND)
@@ -34,6 +37,7 @@ static const struct {
 } symbols[] = { { "ibv_cmd_get_context", &varying.get_context },
 		{ "ibv_cmd_create_cq_ex", &varying.create_cq_ex },
 		{ "ibv_cmd_create_qp_ex2", &varying.create_qp_ex2 },
+		{ "verbs_init_cq", (void **)&init_cq },
 		VERBS_COMMANDS(COMMAND_SYMBOL) };
 
 static const char *resolve_commands(void)
@@ -138,6 +142,11 @@ void verbs_add_ops(struct ibv_context *context, const struct verbs_context_ops *
 			table[slot] = all[index];
 	}
 	library.set_ops(verbs_library_context(context), table);
+}
+
+void verbs_finish_cq(struct ibv_cq *cq, struct ibv_comp_channel *channel, void *cq_context)
+{
+	init_cq(cq, cq->context, channel, cq_context);
 }
 
 void verbs_qp_extend(struct verbs_qp *qp, const struct verbs_qp_late_ops *late_ops)

@@ -25,8 +25,17 @@ struct verbs_library_context *verbs_library_context(struct ibv_context *context)
 
 void verbs_add_ops(struct ibv_context *context, const struct verbs_context_ops *ops);
 
+/* For a CQ that no verb of the library made: what ibv_create_cq() does after the provider's op. */
+void verbs_finish_cq(struct ibv_cq *cq, struct ibv_comp_channel *channel, void *cq_context);
+
 /* After the create command: lets ibv_qp_to_qp_ex() succeed. */
 void verbs_qp_extend(struct verbs_qp *qp, const struct verbs_qp_late_ops *late_ops);
+
+/* Takes the result of a destroy command. A device that is gone has taken its objects along. */
+static inline int verbs_destroyed(int error)
+{
+	return error == EIO ? 0 : error;
+}
 
 /* For an op that returns an object. */
 static inline void *verbs_fail(int error)

@@ -43,7 +43,7 @@ static struct ibv_ah *nonic_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *att
 
 static int nonic_destroy_ah(struct ibv_ah *ah)
 {
-	int error = ibv_cmd_destroy_ah(ah);
+	int error = verbs_destroyed(ibv_cmd_destroy_ah(ah));
 
 	if (error)
 		return error;

@@ -8,6 +8,12 @@
 #define MAX_TAGS (1U << 20)
 #define TAG_TABLE_SIZE (MAX_TAGS * sizeof(union nonic_tag_slot))
 
+#define MAX_TSO_SIZE (1U << 18)
+#define HASHED_FIELDS                                                                 \
+	(IBV_RX_HASH_SRC_IPV4 | IBV_RX_HASH_DST_IPV4 | IBV_RX_HASH_SRC_IPV6 |         \
+	 IBV_RX_HASH_DST_IPV6 | IBV_RX_HASH_SRC_PORT_TCP | IBV_RX_HASH_DST_PORT_TCP | \
+	 IBV_RX_HASH_SRC_PORT_UDP | IBV_RX_HASH_DST_PORT_UDP)
+
 int nonic_tag_alloc(struct nonic_context *context, struct nonic_queue *queue)
 {
 	struct nonic_tags *tags = &context->tags;
@@ -38,9 +44,9 @@ void nonic_tag_free(struct nonic_context *context, uint32_t tag)
 	queue_unlock(&tags->lock);
 }
 
-struct nonic_doorbell nonic_doorbell(struct nonic_context *context, uint32_t number)
+struct nonicdv_doorbell nonic_doorbell(struct nonic_context *context, uint32_t number)
 {
-	return (struct nonic_doorbell){
+	return (struct nonicdv_doorbell){
 		.ring = context->entry ? context->entry->ring : nonic_ring_page,
 		.page = context->page,
 		.number = number,
@@ -53,8 +59,14 @@ static int nonic_query_device(struct ibv_context *context,
 {
 	int error = basic_query_device(context, input, attr, attr_size);
 
-	if (!error && nonic_add_ethernet_caps)
-		nonic_add_ethernet_caps(attr, attr_size);
+	/* The core command has no room for these. */
+	if (!error && attr_size >= offsetof(struct ibv_device_attr_ex, max_wq_type_rq) &&
+	    attr->rss_caps.supported_qpts) {
+		attr->rss_caps.rx_hash_fields_mask = HASHED_FIELDS;
+		attr->rss_caps.rx_hash_function = IBV_RX_HASH_FUNC_TOEPLITZ;
+		attr->tso_caps.max_tso = MAX_TSO_SIZE;
+		attr->tso_caps.supported_qpts = 1 << IBV_QPT_RAW_PACKET;
+	}
 	return error;
 }
 
@@ -190,6 +202,11 @@ static struct verbs_device_ops device_ops = {
 	.alloc_context = nonic_alloc_context,
 	.import_context = nonic_import_context,
 };
+
+bool nonic_owns_device(const struct ibv_device *device)
+{
+	return container_of(device, struct verbs_device, device)->ops == &device_ops;
+}
 
 __attribute__((constructor)) static void register_provider(void)
 {

@@ -20,6 +20,9 @@
 #define SMALL_STAGING_SIZE (1U << 17)
 #define CQS_WITH_LARGE_STAGING 64
 
+/* What the provider's own poll sees of a CQ that the program reads directly. */
+static struct nonic_cqe never_stamped;
+
 /* A depth of 0, or one beyond the limit, is left for the device to refuse. */
 static int alloc_ring(struct nonic_context *context, struct ibv_pd *parent_domain, uint32_t depth,
 		      struct ring_memory *memory, struct nonic_cq_ring *ring)
@@ -33,13 +36,13 @@ static int alloc_ring(struct nonic_context *context, struct ibv_pd *parent_domai
 		entries = round_up_power_of_two(MAX_OF(depth, MIN_ENTRIES));
 	}
 	error = ring_memory_alloc(memory, &context->rings, entries * sizeof(struct nonic_cqe),
-				  nonic_pd_allocator(parent_domain), NONIC_RESOURCE_CQ_RING);
+				  nonic_pd_allocator(parent_domain), NONICDV_RESOURCE_CQ_RING);
 	*ring = (struct nonic_cq_ring){ (uintptr_t)memory->address, entries, depth };
 	return error;
 }
 
 static int alloc_memory(struct nonic_cq *cq, struct nonic_context *context, uint32_t depth,
-			bool staged, struct nonic_create_cq_cmd *cmd)
+			struct nonic_create_cq_cmd *cmd)
 {
 	uint32_t staging_size = read_once(&context->cq_count) < CQS_WITH_LARGE_STAGING ?
 					LARGE_STAGING_SIZE :
@@ -50,18 +53,18 @@ static int alloc_memory(struct nonic_cq *cq, struct nonic_context *context, uint
 	if (!error)
 		error = ring_memory_alloc(&cq->record_memory, &context->rings, sizeof(*cq->record),
 					  NULL, 0);
-	if (!error && staged)
+	if (!error && !cq->direct)
 		error = ring_memory_alloc(&cq->staging, &context->rings, staging_size, NULL, 0);
 	if (error)
 		return error;
 
 	cq->record = cq->record_memory.address;
-	cq->next = cq->ring.address;
+	cq->next = cq->direct ? &never_stamped : cq->ring.address;
 	cq->mask = cmd->ring.entries - 1;
 	cq->staging_mask = staging_size - 1;
 	cmd->record = (uintptr_t)cq->record;
 	cmd->staging = (uintptr_t)cq->staging.address;
-	cmd->staging_size = staged ? staging_size : 0;
+	cmd->staging_size = cq->direct ? 0 : staging_size;
 	return 0;
 }
 
@@ -75,7 +78,7 @@ static void free_cq(struct nonic_cq *cq)
 }
 
 static int set_up_cq(struct nonic_cq *cq, struct nonic_context *context,
-		     struct ibv_cq_init_attr_ex *attr, bool staged)
+		     struct ibv_cq_init_attr_ex *attr)
 {
 	struct {
 		struct ibv_create_cq_ex core;
@@ -89,7 +92,7 @@ static int set_up_cq(struct nonic_cq *cq, struct nonic_context *context,
 	cq->may_peek = !nonic_pd_allocator(cq->parent_domain);
 	cq->tags = context->tags.slots;
 	cq->fork_depth = fork_depth;
-	error = alloc_memory(cq, context, attr->cqe, staged, &cmd.driver);
+	error = alloc_memory(cq, context, attr->cqe, &cmd.driver);
 	if (error)
 		return error;
 
@@ -121,8 +124,8 @@ static int read_init_attr(struct ibv_cq_init_attr_ex *attr,
 	return 0;
 }
 
-static struct ibv_cq_ex *nonic_create_cq_ex(struct ibv_context *ibv_context,
-					    struct ibv_cq_init_attr_ex *wanted)
+struct nonic_cq *nonic_new_cq(struct ibv_context *ibv_context,
+			      const struct ibv_cq_init_attr_ex *wanted, bool direct)
 {
 	struct nonic_context *context = to_nonic_context(ibv_context);
 	struct ibv_cq_init_attr_ex attr = {};
@@ -134,17 +137,26 @@ static struct ibv_cq_ex *nonic_create_cq_ex(struct ibv_context *ibv_context,
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return NULL;
+	cq->direct = direct;
 	cq->parent_domain = attr.parent_domain;
 	nonic_pd_hold(cq->parent_domain);
 
-	error = set_up_cq(cq, context, &attr, true);
+	error = set_up_cq(cq, context, &attr);
 	if (error) {
 		free_cq(cq);
 		return verbs_fail(error);
 	}
 	__atomic_fetch_add(&context->cq_count, 1, __ATOMIC_RELAXED);
 	nonic_attach_poll_ops(cq, attr.wc_flags);
-	return &cq->verbs.cq_ex;
+	return cq;
+}
+
+static struct ibv_cq_ex *nonic_create_cq_ex(struct ibv_context *context,
+					    struct ibv_cq_init_attr_ex *attr)
+{
+	struct nonic_cq *cq = nonic_new_cq(context, attr, false);
+
+	return cq ? &cq->verbs.cq_ex : NULL;
 }
 
 static struct ibv_cq *nonic_create_cq(struct ibv_context *context, int depth,
@@ -168,6 +180,8 @@ static int nonic_resize_cq(struct ibv_cq *ibv_cq, int depth)
 	struct ring_memory spare;
 	int error;
 
+	if (cq->direct)
+		return refuse(EOPNOTSUPP, "a CQ that the program reads directly cannot be resized");
 	error = alloc_ring(to_nonic_context(ibv_cq->context), cq->parent_domain, depth, &spare,
 			   &cmd.driver.ring);
 	if (error)
@@ -223,7 +237,7 @@ static void nonic_cq_event(struct ibv_cq *cq)
 static int nonic_destroy_cq(struct ibv_cq *cq)
 {
 	struct nonic_context *context = to_nonic_context(cq->context);
-	int error = ibv_cmd_destroy_cq(cq);
+	int error = verbs_destroyed(ibv_cmd_destroy_cq(cq));
 
 	if (error)
 		return error;

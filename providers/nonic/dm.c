@@ -116,7 +116,7 @@ static void nonic_unimport_dm(struct ibv_dm *ibv_dm)
 
 static int nonic_free_dm(struct ibv_dm *dm)
 {
-	int error = ibv_cmd_free_dm(&to_nonic_dm(dm)->verbs);
+	int error = verbs_destroyed(ibv_cmd_free_dm(&to_nonic_dm(dm)->verbs));
 
 	if (!error)
 		nonic_unimport_dm(dm);

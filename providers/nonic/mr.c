@@ -92,7 +92,7 @@ static int nonic_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, voi
 
 static int nonic_dereg_mr(struct verbs_mr *mr)
 {
-	int error = ibv_cmd_dereg_mr(mr);
+	int error = verbs_destroyed(ibv_cmd_dereg_mr(mr));
 
 	if (!error)
 		nonic_unimport_mr(&mr->ibv_mr);
@@ -125,7 +125,7 @@ static struct ibv_mw *nonic_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 
 static int nonic_dealloc_mw(struct ibv_mw *mw)
 {
-	int error = ibv_cmd_dealloc_mw(mw);
+	int error = verbs_destroyed(ibv_cmd_dealloc_mw(mw));
 
 	if (error)
 		return error;

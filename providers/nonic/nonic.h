@@ -17,18 +17,11 @@
 #include "providers/common/ring_memory.h"
 #include "providers/common/shadow_queue.h"
 #include "providers/common/verbs_driver.h"
+#include "providers/nonic/nonicdv.h"
 #include "util/registry.h"
 
 /* Each file adds a table of the operations that it implements. */
 REGISTRY(provider_ops, const struct verbs_context_ops);
-
-/* What a parent domain's allocator is asked for, as its resource_type. */
-enum nonic_resource {
-	NONIC_RESOURCE_SEND_RING = 1,
-	NONIC_RESOURCE_RECEIVE_RING,
-	NONIC_RESOURCE_SRQ_INDICES,
-	NONIC_RESOURCE_CQ_RING,
-};
 
 /* Finds a work queue by the tag in its CQEs. The table never moves, so a poller takes no lock. */
 struct nonic_tags {
@@ -52,13 +45,6 @@ struct nonic_context {
 	unsigned int cq_count;
 };
 
-/* How one queue tells the device to look at it. */
-struct nonic_doorbell {
-	void (*ring)(struct nonic_doorbell_page *page, uint32_t number);
-	struct nonic_doorbell_page *page;
-	uint32_t number;
-};
-
 /* A protection domain, or a parent domain that wraps one. */
 struct nonic_pd {
 	struct ibv_pd ibv_pd;
@@ -80,7 +66,7 @@ struct nonic_queue {
 	uint32_t stride;
 	struct shadow_queue shadow;
 	struct nonic_queue_record *record;
-	struct nonic_doorbell doorbell;
+	struct nonicdv_doorbell doorbell;
 	uint32_t max_sges;
 	uint32_t depth;
 	struct ring_memory ring;
@@ -132,6 +118,7 @@ struct nonic_cq {
 	struct verbs_cq verbs;
 	struct queue_lock lock;
 	bool may_peek; /* its rings stay mapped when a resize frees them */
+	bool direct; /* the program reads the ring itself */
 	uint32_t consumed;
 	struct nonic_cqe *next; /* the entry at `consumed` */
 	uint32_t mask;
@@ -142,7 +129,7 @@ struct nonic_cq {
 	uint32_t staging_mask;
 	struct ibv_wc current;
 	struct nonic_wc_extras extras;
-	struct nonic_doorbell doorbell;
+	struct nonicdv_doorbell doorbell;
 	struct ring_memory ring;
 	struct ring_memory record_memory;
 	struct ring_memory staging;
@@ -169,11 +156,6 @@ static inline struct nonic_cq *to_nonic_cq(struct ibv_cq *cq)
 	return container_of(cq, struct nonic_cq, verbs.cq);
 }
 
-static ALWAYS_INLINE void nonic_ring(const struct nonic_doorbell *doorbell)
-{
-	doorbell->ring(doorbell->page, doorbell->number);
-}
-
 /* Whether the device has work that a thread which waits on @cq could do. */
 static inline bool nonic_cq_needs_progress(const struct nonic_cq *cq)
 {
@@ -181,7 +163,8 @@ static inline bool nonic_cq_needs_progress(const struct nonic_cq *cq)
 }
 
 /* context.c */
-struct nonic_doorbell nonic_doorbell(struct nonic_context *context, uint32_t number);
+bool nonic_owns_device(const struct ibv_device *device);
+struct nonicdv_doorbell nonic_doorbell(struct nonic_context *context, uint32_t number);
 int nonic_tag_alloc(struct nonic_context *context, struct nonic_queue *queue);
 void nonic_tag_free(struct nonic_context *context, uint32_t tag);
 
@@ -200,7 +183,7 @@ const struct ring_allocator *nonic_pd_allocator(struct ibv_pd *pd);
  */
 uint32_t nonic_grant_depth(uint32_t wanted, uint32_t limit);
 int nonic_queue_init(struct nonic_queue *queue, struct ibv_pd *pd, uint32_t entries,
-		     uint32_t stride, enum nonic_resource resource);
+		     uint32_t stride, enum nonicdv_resource resource);
 void nonic_queue_destroy(struct nonic_queue *queue);
 /* A queue starts closed, and posting to a closed one gives EINVAL. */
 void nonic_queue_set_open(struct nonic_queue *queue, bool open);
@@ -226,7 +209,13 @@ uint32_t nonic_transport_opcodes(enum ibv_qp_type type);
 int nonic_check_send_ops(enum ibv_qp_type type, uint64_t send_ops);
 void nonic_attach_send_ops(struct nonic_qp *qp);
 
+/* cq.c */
+struct nonic_cq *nonic_new_cq(struct ibv_context *context, const struct ibv_cq_init_attr_ex *attr,
+			      bool direct);
+
 /* poll.c */
+/* Lends an idle poller's time to the device. Returns whether a completion may have come of it. */
+bool nonic_use_idle_poll(struct nonic_cq *cq);
 void nonic_attach_poll_ops(struct nonic_cq *cq, uint64_t wc_flags);
 
 /* placement.c. Forgets the unpolled completions of @queue; of an SRQ, only those of one QP. */
@@ -237,8 +226,8 @@ void nonic_cq_drop(struct ibv_cq *cq, struct nonic_queue *queue, uint32_t qpn);
 /* Sends the create command for a QP with IBV_QP_INIT_ATTR_RX_HASH, which has no queues. */
 int nonic_create_hash_qp(struct nonic_qp *qp, struct ibv_context *context,
 			 struct ibv_qp_init_attr_ex *attr) __attribute__((weak));
-/* Adds the capabilities that the core command does not carry, as far as @attr_size reaches. */
-void nonic_add_ethernet_caps(struct ibv_device_attr_ex *attr, size_t attr_size)
-	__attribute__((weak));
+
+/* wq.c */
+struct nonic_queue *nonic_wq_queue(struct ibv_wq *wq) __attribute__((weak));
 
 #endif

@@ -132,7 +132,7 @@ static int nonic_dealloc_pd(struct ibv_pd *ibv_pd)
 		if (pd->td)
 			count_user(&pd->td->users, -1);
 	} else {
-		int error = ibv_cmd_dealloc_pd(ibv_pd);
+		int error = verbs_destroyed(ibv_cmd_dealloc_pd(ibv_pd));
 
 		if (error)
 			return error;
@@ -187,7 +187,7 @@ static struct ibv_xrcd *nonic_open_xrcd(struct ibv_context *context,
 static int nonic_close_xrcd(struct ibv_xrcd *ibv_xrcd)
 {
 	struct verbs_xrcd *xrcd = container_of(ibv_xrcd, struct verbs_xrcd, xrcd);
-	int error = ibv_cmd_close_xrcd(xrcd);
+	int error = verbs_destroyed(ibv_cmd_close_xrcd(xrcd));
 
 	if (!error)
 		free(xrcd);

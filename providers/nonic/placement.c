@@ -4,6 +4,8 @@
 
 #include "providers/nonic/placement.h"
 
+#define TRIES_PER_CHECK 1024
+
 void nonic_place_staged(struct nonic_cq *cq, uint32_t end)
 {
 	uint32_t head = read_once(&cq->record->staging_head);
@@ -65,16 +67,24 @@ static bool place_before(struct nonic_cq *cq, uint32_t end)
 	return true;
 }
 
-/* Returns with the place lock. */
+static bool device_is_gone(struct nonic_cq *cq)
+{
+	struct ibv_port_attr attr;
+
+	return basic_query_port(cq->verbs.cq.context, 1, &attr) == EIO;
+}
+
+/* Returns with the place lock, or when no device is left to release it or to place anything. */
 static void lock_and_place_before(struct nonic_cq *cq, uint32_t end)
 {
-	for (;; sched_yield()) {
-		if (!place_trylock(cq))
-			continue;
-		if (place_before(cq, end))
-			return;
-		place_unlock(cq);
-		nonic_ring(&cq->doorbell);
+	for (unsigned int tries = 1; tries % TRIES_PER_CHECK || !device_is_gone(cq); tries++) {
+		if (place_trylock(cq)) {
+			if (place_before(cq, end))
+				return;
+			place_unlock(cq);
+			nonicdv_ring(&cq->doorbell);
+		}
+		sched_yield();
 	}
 }
 
@@ -102,6 +112,8 @@ void nonic_cq_drop(struct ibv_cq *ibv_cq, struct nonic_queue *queue, uint32_t qp
 	struct nonic_cq *cq = to_nonic_cq(ibv_cq);
 	uint32_t end;
 
+	if (cq->direct)
+		return;
 	queue_lock(&cq->lock);
 	end = find_end(cq, queue, qpn);
 	if (end != cq->consumed) {

@@ -90,7 +90,7 @@ static COLD bool placed_by_device(struct nonic_cq *cq, const struct nonic_cqe *c
 {
 	if (observe(&cqe->flags) & NONIC_CQE_PLACED)
 		return true;
-	nonic_ring(&cq->doorbell);
+	nonicdv_ring(&cq->doorbell);
 	return false;
 }
 
@@ -139,8 +139,7 @@ static ALWAYS_INLINE bool is_surely_empty(struct nonic_cq *cq)
 	       read_once(&cq->consumed) == position && read_once(&cq->next) == cqe;
 }
 
-/* Lends an idle poller's time to the device. Returns whether a completion may have come of it. */
-static bool use_idle_poll(struct nonic_cq *cq)
+bool nonic_use_idle_poll(struct nonic_cq *cq)
 {
 	const struct nonic_context *context = to_nonic_context(cq->verbs.cq.context);
 	const struct nonic_cq_record *record = cq->record;
@@ -183,7 +182,7 @@ static int nonic_poll_cq(struct ibv_cq *ibv_cq, int wanted, struct ibv_wc *wc)
 	struct nonic_cq *cq = to_nonic_cq(ibv_cq);
 	int taken = is_surely_empty(cq) ? 0 : take_locked(cq, wanted, wc);
 
-	if (!taken && use_idle_poll(cq) && !is_surely_empty(cq))
+	if (!taken && nonic_use_idle_poll(cq) && !is_surely_empty(cq))
 		taken = take_locked(cq, wanted, wc);
 	return taken;
 }
@@ -229,7 +228,7 @@ static int start_poll(struct ibv_cq_ex *cq_ex, struct ibv_poll_cq_attr *attr)
 	if (unlikely(attr && attr->comp_mask))
 		return refuse(EINVAL, "ibv_start_poll: unknown bits in comp_mask %#x",
 			      attr->comp_mask);
-	return lock_on_first(cq) || (use_idle_poll(cq) && lock_on_first(cq)) ? 0 : ENOENT;
+	return lock_on_first(cq) || (nonic_use_idle_poll(cq) && lock_on_first(cq)) ? 0 : ENOENT;
 }
 
 static void end_poll(struct ibv_cq_ex *cq)

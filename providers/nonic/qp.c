@@ -94,7 +94,7 @@ static int alloc_send_queue(struct nonic_qp *qp, struct ibv_pd *pd, struct ibv_q
 	qp->send.max_sges = cap->max_send_sge;
 	qp->send.depth = cap->max_send_wr;
 	entries = round_up_power_of_two(MIN_OF(cap->max_send_wr, NONIC_MAX_QUEUE_ENTRIES));
-	return nonic_queue_init(&qp->send, pd, entries, stride, NONIC_RESOURCE_SEND_RING);
+	return nonic_queue_init(&qp->send, pd, entries, stride, NONICDV_RESOURCE_SEND_RING);
 }
 
 static int alloc_queues(struct nonic_qp *qp, struct ibv_qp_init_attr_ex *attr)
@@ -283,7 +283,7 @@ static int nonic_query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode op
 static int nonic_destroy_qp(struct ibv_qp *ibv_qp)
 {
 	struct nonic_qp *qp = to_nonic_qp(ibv_qp);
-	int error = ibv_cmd_destroy_qp(ibv_qp);
+	int error = verbs_destroyed(ibv_cmd_destroy_qp(ibv_qp));
 
 	if (error)
 		return error;

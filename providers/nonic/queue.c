@@ -10,7 +10,7 @@ uint32_t nonic_grant_depth(uint32_t wanted, uint32_t limit)
 }
 
 int nonic_queue_init(struct nonic_queue *queue, struct ibv_pd *pd, uint32_t entries,
-		     uint32_t stride, enum nonic_resource resource)
+		     uint32_t stride, enum nonicdv_resource resource)
 {
 	struct nonic_context *context = to_nonic_context(pd->context);
 	int error;

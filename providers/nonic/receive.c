@@ -17,7 +17,7 @@ int nonic_receive_queue_init(struct nonic_queue *queue, struct ibv_pd *pd, uint3
 	queue->max_sges = MAX_OF(sges, 1);
 	return nonic_queue_init(queue, pd, nonic_receive_entries(queue->depth),
 				MIN_OF(queue->max_sges, NONIC_MAX_SGES) * sizeof(struct nonic_sge),
-				NONIC_RESOURCE_RECEIVE_RING);
+				NONICDV_RESOURCE_RECEIVE_RING);
 }
 
 struct nonic_receive_ring nonic_receive_queue_describe(const struct nonic_queue *queue)

@@ -51,7 +51,7 @@ static ALWAYS_INLINE void nonic_finish_receives(struct nonic_queue *queue, uint3
 	publish(&record->posted, head);
 	queue_unlock(&queue->lock);
 	if (unlikely(read_once(&record->wants_ring)))
-		nonic_ring(&queue->doorbell);
+		nonicdv_ring(&queue->doorbell);
 }
 
 #endif

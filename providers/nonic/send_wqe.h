@@ -199,7 +199,7 @@ static ALWAYS_INLINE void publish_sends(struct nonic_queue *queue, uint32_t head
 	publish(&queue->record->posted, head);
 	/* The ring may do the whole transfer, and other threads can post meanwhile. */
 	queue_unlock(&queue->lock);
-	nonic_ring(&queue->doorbell);
+	nonicdv_ring(&queue->doorbell);
 }
 
 #endif

@@ -112,7 +112,7 @@ static int alloc_indices(struct ring_memory *indices, struct ibv_pd *pd, uint32_
 {
 	return ring_memory_alloc(indices, &to_nonic_context(pd->context)->rings,
 				 entries * sizeof(uint16_t), nonic_pd_allocator(pd),
-				 NONIC_RESOURCE_SRQ_INDICES);
+				 NONICDV_RESOURCE_SRQ_INDICES);
 }
 
 static struct nonic_receive_ring describe(const struct nonic_srq *srq)
@@ -248,7 +248,7 @@ static int enlarge_storage(struct srq_storage *storage, const struct nonic_srq *
 	if (!error)
 		error = ring_memory_alloc(&storage->ring, &queue->context->rings,
 					  (size_t)entries * queue->stride, nonic_pd_allocator(pd),
-					  NONIC_RESOURCE_RECEIVE_RING);
+					  NONICDV_RESOURCE_RECEIVE_RING);
 	if (!error)
 		error = alloc_indices(&storage->indices, pd, entries);
 	if (error)
@@ -360,7 +360,7 @@ static int nonic_destroy_srq(struct ibv_srq *ibv_srq)
 {
 	struct nonic_srq *srq = to_nonic_srq(ibv_srq);
 	struct ibv_pd *pd = ibv_srq->pd;
-	int error = ibv_cmd_destroy_srq(ibv_srq);
+	int error = verbs_destroyed(ibv_cmd_destroy_srq(ibv_srq));
 
 	if (error)
 		return error;
