@@ -209,6 +209,11 @@ static void put_extensions(uint8_t **cursor, unsigned int parts, const struct pa
 		put32(cursor, packet->invalidate_rkey);
 }
 
+bool packet_is_ack(const uint8_t *data)
+{
+	return operations[data[0] & OPCODE_OPERATION].kind == PACKET_ACK;
+}
+
 enum packet_defect packet_parse(uint8_t *data, size_t size, struct packet *packet)
 {
 	const struct operation *operation;

@@ -16,9 +16,6 @@
 #define PACKET_MAX_PAYLOAD 4096
 #define PACKET_MAX_SIZE (PACKET_MAX_HEADERS + PACKET_MAX_PAYLOAD + ICRC_SIZE)
 
-#define PACKET_DEFAULT_PKEY 0xffff
-#define PACKET_MULTICAST_QPN 0xffffff
-
 /* The upper three bits of an opcode. */
 enum packet_service {
 	PACKET_RC = 0x00,
@@ -34,8 +31,8 @@ enum packet_kind {
 	PACKET_READ,
 	PACKET_COMPARE_SWAP,
 	PACKET_FETCH_ADD,
-	PACKET_FLUSH,
 	PACKET_ATOMIC_WRITE,
+	PACKET_FLUSH,
 	/* The rest are responses. */
 	PACKET_READ_RESPONSE,
 	PACKET_ACK,
@@ -108,6 +105,9 @@ static inline bool packet_is_response(const struct packet *packet)
 {
 	return packet->kind >= PACKET_READ_RESPONSE;
 }
+
+/* Whether the packet that starts at @data is an ACK or a NAK. */
+bool packet_is_ack(const uint8_t *data);
 
 /* Decodes a datagram that anyone may have written. The ICRC is the caller's to check. */
 enum packet_defect packet_parse(uint8_t *data, size_t size, struct packet *packet);

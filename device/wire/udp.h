@@ -28,7 +28,6 @@ struct train {
 
 struct udp_socket {
 	int fd;
-	int family; /* AF_INET6, which serves IPv4 too, unless the kernel lacks it */
 	unsigned int ifindex;
 };
 

@@ -193,7 +193,7 @@ static void xrc_flush_has_its_headers_in_order(void **state)
 		.service = PACKET_XRC,
 		.kind = PACKET_FLUSH,
 		.flags = PACKET_ONLY | PACKET_ACK_REQUEST,
-		.pkey = PACKET_DEFAULT_PKEY,
+		.pkey = 0xffff,
 		.dest_qpn = 0x123456,
 		.psn = 0xabcdef,
 		.srqn = 0x708,

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "device/wire/replies.h"
+
+#include "device/engine/attention.h"
+#include "device/engine/journal.h"
+#include "device/engine/lock.h"
+#include "device/wire/outbox.h"
+
+uint8_t fatal_syndrome(enum verdict verdict)
+{
+	if (verdict == VERDICT_INVALID_REQUEST)
+		return SYNDROME_NAK_INVALID_REQUEST;
+	return verdict == VERDICT_ACCESS_ERROR ? SYNDROME_NAK_ACCESS : SYNDROME_NAK_OPERATION;
+}
+
+/* Adds up to a run of @response's packets, from the one at @index. */
+static enum verdict add_response(struct qp *qp, const struct response *response, uint32_t index,
+				 struct outbox *outbox)
+{
+	uint32_t total = packet_count(qp, response->length), before = outbox->count;
+	uint32_t count =
+		MIN_OF(MIN_OF(total - index, RUN_PACKETS), outbox_room(outbox, path_mtu(qp)));
+	uint32_t start = index << qp->settings.mtu_shift, offset = start;
+	struct span payloads[RUN_PACKETS];
+	enum verdict verdict = VERDICT_DONE;
+
+	for (uint32_t i = 0; i < count; i++) {
+		struct packet packet = {
+			.kind = response->is_atomic ? PACKET_ATOMIC_ACK : PACKET_READ_RESPONSE,
+			.flags = packet_place(index + i, total),
+			.syndrome = SYNDROME_ACK_NO_CREDITS,
+			.dest_qpn = qp->settings.dest_qpn,
+			.psn = psn_add(response->psn, index + i),
+			.msn = response->msn,
+			.original = response->value,
+			.payload_length = MIN_OF(response->length - offset, path_mtu(qp)),
+		};
+
+		payloads[i] = outbox_add(outbox, &packet);
+		offset += packet.payload_length;
+	}
+	if (offset != start)
+		verdict = responder_read(qp, response->srq, response->key, response->value + start,
+					 offset - start, payloads);
+	if (verdict != VERDICT_DONE)
+		outbox->count = before;
+	return verdict;
+}
+
+/* A READ that fails part way ends in a NAK, after the packets that are already in the outbox. */
+static COLD void abandon_responses(struct receiver *receiver, enum verdict verdict, uint32_t psn)
+{
+	receiver->response_head = receiver->response_tail;
+	if (verdict != VERDICT_DROPPED)
+		replies_acknowledge(receiver, fatal_syndrome(verdict), psn);
+}
+
+/* Returns whether every response has gone into the outbox, or been given up. */
+static bool add_responses(struct qp *qp, struct outbox *outbox)
+{
+	struct receiver *receiver = receiver_of(qp);
+
+	for (uint32_t at = receiver->response_head; at != receiver->response_tail; at++) {
+		const struct response *response = response_at(receiver, at);
+		uint32_t index = response->packets_sent;
+
+		while (index < packet_count(qp, response->length)) {
+			uint32_t before = outbox->count;
+			enum verdict verdict = VERDICT_BUSY;
+
+			if (outbox_room(outbox, path_mtu(qp)))
+				verdict = add_response(qp, response, index, outbox);
+			if (verdict == VERDICT_BUSY || verdict == VERDICT_UNREACHABLE)
+				return false;
+			if (verdict != VERDICT_DONE) {
+				abandon_responses(receiver, verdict, psn_add(response->psn, index));
+				return true;
+			}
+			index += outbox->count - before;
+		}
+	}
+	return true;
+}
+
+/* Strikes the first @sent packets off what is owed. */
+static void strike_responses(struct qp *qp, uint32_t sent)
+{
+	struct receiver *receiver = receiver_of(qp);
+
+	while (sent && responses_owed(receiver)) {
+		struct response *response = response_at(receiver, receiver->response_head);
+		uint32_t left = packet_count(qp, response->length) - response->packets_sent;
+
+		if (sent < left) {
+			response->packets_sent += sent;
+			return;
+		}
+		sent -= left;
+		receiver->response_head++;
+	}
+}
+
+static bool owes_replies(const struct receiver *receiver)
+{
+	return receiver->owes_ack || responses_owed(receiver);
+}
+
+/* Returns when to go on, or NEVER. */
+static uint64_t send_outbox(struct qp *qp, struct outbox *outbox)
+{
+	struct receiver *receiver = receiver_of(qp);
+	bool acknowledges =
+		add_responses(qp, outbox) && receiver->owes_ack && outbox_room(outbox, 0);
+	uint32_t count, sent;
+
+	if (acknowledges) {
+		struct packet ack = {
+			.kind = PACKET_ACK,
+			.flags = PACKET_ONLY,
+			.syndrome = receiver->syndrome,
+			.dest_qpn = qp->settings.dest_qpn,
+			.psn = receiver->ack_psn,
+			.msn = qp->responder.msn,
+		};
+
+		outbox_add(outbox, &ack);
+	}
+	count = outbox->count;
+	sent = outbox_flush(outbox);
+	strike_responses(qp, sent);
+	if (sent < count)
+		return outbox->retry_at;
+	if (acknowledges)
+		receiver->owes_ack = false;
+	if (!owes_replies(receiver))
+		return NEVER;
+	return count ? AT_ONCE : now_ns() + LINK_RETRY_NS;
+}
+
+static uint64_t send_some(struct qp *qp)
+{
+	struct outbox *outbox;
+	uint64_t again;
+
+	if (!owes_replies(receiver_of(qp)))
+		return NEVER;
+	outbox = outbox_open_to_peer(qp);
+	if (!outbox)
+		return LINK_NEEDS_DAEMON;
+	again = send_outbox(qp, outbox);
+	outbox_close(outbox);
+	return again;
+}
+
+static void remember_owing(uint32_t index)
+{
+	struct shared_link *link = shared_link();
+
+	atomic_fetch_or(&link->owing[index / 64], UINT64_C(1) << index % 64);
+	atomic_store(&link->any_owing, true);
+}
+
+void replies_send(struct qp *qp)
+{
+	if (send_some(qp) != NEVER)
+		remember_owing(qp_index(qp));
+}
+
+static uint64_t continue_qp(struct qp *qp)
+{
+	uint64_t again;
+
+	if (!lock_take(&qp->responder.lock, LOCK_RESPONDER))
+		return now_ns() + LINK_RETRY_NS;
+	again = qp_number(qp) ? send_some(qp) : NEVER;
+	lock_release(&qp->responder.lock);
+	return again;
+}
+
+uint64_t replies_continue(void)
+{
+	struct shared_link *link = shared_link();
+	uint64_t soonest = NEVER;
+
+	if (!atomic_load_explicit(&link->any_owing, memory_order_relaxed))
+		return NEVER;
+	atomic_store(&link->any_owing, false);
+	for (uint32_t word = 0; word * 64 < atomic_load(&fabric->qp_extent); word++) {
+		uint64_t bits = atomic_load(&link->owing[word]);
+
+		atomic_fetch_and(&link->owing[word], ~bits);
+		for (; bits; bits &= bits - 1) {
+			uint32_t index = word * 64 + __builtin_ctzll(bits);
+			uint64_t again = continue_qp(&fabric->qps[index]);
+
+			if (again != NEVER)
+				remember_owing(index);
+			soonest = MIN_OF(soonest, again);
+		}
+	}
+	return soonest;
+}

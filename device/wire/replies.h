@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What a responder owes its peer: responses to fetches, and at most one ACK or NAK. */
+#ifndef NONIC_WIRE_REPLIES_H
+#define NONIC_WIRE_REPLIES_H
+
+#include "device/wire/state.h"
+
+static inline uint32_t responses_owed(const struct receiver *receiver)
+{
+	return receiver->response_tail - receiver->response_head;
+}
+
+static inline struct response *response_at(struct receiver *receiver, uint32_t position)
+{
+	return &receiver->responses[position % MAX_READS_IN_FLIGHT];
+}
+
+/* Takes the place of any ACK or NAK that has not left yet. */
+static inline void replies_acknowledge(struct receiver *receiver, uint8_t syndrome, uint32_t psn)
+{
+	receiver->owes_ack = false;
+	atomic_signal_fence(memory_order_seq_cst);
+	receiver->syndrome = syndrome;
+	receiver->ack_psn = psn;
+	atomic_signal_fence(memory_order_seq_cst);
+	receiver->owes_ack = true;
+}
+
+/* The NAK for a verdict that has failed the responder. */
+uint8_t fatal_syndrome(enum verdict verdict);
+
+/* Sends a bounded amount, with the responder lock held, and leaves the rest to the next call. */
+void replies_send(struct qp *qp);
+
+/* Does so for every QP that has some left, holding no lock. Returns when to call again. */
+uint64_t replies_continue(void);
+
+#endif

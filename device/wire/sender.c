@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Cuts WQEs into packets. Nothing is kept for retransmission: the WQE is read again. */
+#include <string.h>
+
+#include "device/engine/attention.h"
+#include "device/engine/journal.h"
+#include "device/wire/outbox.h"
+#include "device/wire/translate.h"
+#include "device/wire/window.h"
+
+/*
+ * Nothing slows a responder that is answering a READ, so a long one is asked for in parts. Their
+ * bounds are fixed, since a request that is sent again must lie within the original.
+ */
+#define READ_PART_PACKETS 32
+
+/* Long messages ask for an ACK this often, so that the window keeps sliding. */
+#define ACK_INTERVAL 32
+
+/* How many outboxes one call sends. */
+#define MAX_ROUNDS 4
+
+/* What a step of filling the outbox returns, if not a deadline as link_run() does. */
+#define GO_ON (NEVER - 1)
+
+static uint64_t deadline_of_obstacle(enum verdict verdict)
+{
+	return verdict == VERDICT_UNREACHABLE ? LINK_NEEDS_DAEMON : AT_ONCE;
+}
+
+/* Moves on by @count PSNs of @work, along with whatever the journal already holds. */
+static void commit_sent(struct sender *sender, const struct work *work, uint32_t count)
+{
+	uint32_t next = psn_add(sender->next, count);
+
+	if (psn_count(sender->next, sender->highest) < count)
+		journal_set(&sender->highest, next);
+	if (psn_count(sender->position_psn, next) >= work->packets) {
+		journal_set(&sender->position, work->next);
+		journal_set(&sender->position_psn, psn_add(sender->position_psn, work->packets));
+	}
+	journal_set(&sender->next, next);
+	journal_commit();
+}
+
+/* For a WQE that sends nothing, or nothing more: it ends once it is the oldest. */
+static uint64_t end_in_turn(struct qp *qp, struct work *work)
+{
+	if (work->position != qp->requester.head)
+		return NEVER;
+	if (work->status == NONIC_SUCCESS && work_run_local(qp, work) != VERDICT_DONE)
+		return AT_ONCE;
+	if (work->status != NONIC_SUCCESS) {
+		requester_fail(qp, work->status);
+		return NEVER;
+	}
+	return requester_complete(qp, work) ? GO_ON : AT_ONCE;
+}
+
+static COLD uint64_t handle_failed_copy(struct qp *qp, struct work *work, enum copy_result result)
+{
+	if (result == COPY_BUSY)
+		return AT_ONCE;
+	if (result == COPY_UNREACHABLE)
+		return LINK_NEEDS_DAEMON;
+	qp_note(qp, "%s from QP %u: its buffer is not mapped", opcode_name(work->wqe.opcode),
+		qp_number(qp));
+	work->status = NONIC_LOCAL_PROTECTION_ERROR;
+	return end_in_turn(qp, work);
+}
+
+/* Adds packets of a SEND or WRITE, from the one at @index. */
+static uint64_t add_data(struct qp *qp, struct work *work, uint32_t index, struct outbox *outbox)
+{
+	struct sender *sender = sender_of(qp);
+	uint32_t room = qp_is_reliable(qp) ? window_room(sender) : UINT32_MAX;
+	uint32_t count = MIN_OF(MIN_OF(work->packets - index, RUN_PACKETS), room);
+	uint32_t start = index << qp->settings.mtu_shift, offset = start;
+	struct span payloads[RUN_PACKETS];
+	enum copy_result result;
+
+	if (!room)
+		return NEVER;
+	count = MIN_OF(count, outbox_room(outbox, path_mtu(qp)));
+	for (uint32_t i = 0; i < count; i++) {
+		struct request request;
+		struct packet packet;
+
+		work_request(qp, work, offset, MIN_OF(work->length - offset, path_mtu(qp)),
+			     &request);
+		packet = packet_of_request(&request);
+		packet.psn = psn_add(sender->next, i);
+		if (qp_is_reliable(qp) && (packet.flags & PACKET_LAST || i + 1 == room ||
+					   (index + i + 1) % ACK_INTERVAL == 0))
+			packet.flags |= PACKET_ACK_REQUEST;
+		payloads[i] = outbox_add(outbox, &packet);
+		offset += packet.payload_length;
+	}
+	result = offset == start ?
+			 COPY_DONE :
+			 memory_copy(payloads, 0, work->local.spans, start, offset - start, 0);
+	if (unlikely(result != COPY_DONE)) {
+		outbox->count -= count;
+		return handle_failed_copy(qp, work, result);
+	}
+	commit_sent(sender, work, count);
+	return GO_ON;
+}
+
+/* Adds the one packet that asks for the responses from the one at @index. */
+static uint64_t add_fetch(struct qp *qp, struct work *work, uint32_t index, struct outbox *outbox)
+{
+	struct sender *sender = sender_of(qp);
+	uint32_t count =
+		MIN_OF(work->packets - index, READ_PART_PACKETS - index % READ_PART_PACKETS);
+	uint32_t offset = index << qp->settings.mtu_shift;
+	bool is_new = sender->next == sender->highest;
+	struct request request;
+	struct packet packet;
+	struct span payload;
+
+	if (count > window_room(sender) && sender->next != sender->acked)
+		return NEVER;
+	if (is_new && fetches_outstanding(sender) >= MAX_OF(qp->settings.max_reads, 1U))
+		return NEVER;
+	work_request(qp, work, 0, work->length, &request);
+	packet = packet_of_request(&request);
+	packet.psn = sender->next;
+	packet.flags |= PACKET_ACK_REQUEST;
+	if (packet.kind == PACKET_READ) {
+		packet.address += offset;
+		packet.length = MIN_OF(work->length - offset, count << qp->settings.mtu_shift);
+	}
+	payload = outbox_add(outbox, &packet);
+	memcpy(payload.pointer, &request.operand, payload.length);
+	if (is_new) {
+		sender->fetches[sender->fetch_tail % MAX_READS_IN_FLIGHT] =
+			(struct fetch){ packet.psn, psn_add(packet.psn, count) };
+		journal_set(&sender->fetch_tail, sender->fetch_tail + 1);
+	}
+	commit_sent(sender, work, count);
+	return GO_ON;
+}
+
+static bool may_begin(const struct qp *qp, const struct work *work)
+{
+	return requester_may_start(qp) &&
+	       !(work->wqe.flags & NONIC_SEND_FENCE && fetches_outstanding(sender_of(qp)));
+}
+
+static uint64_t add_work(struct qp *qp, struct work *work, struct outbox *outbox)
+{
+	struct sender *sender = sender_of(qp);
+	uint32_t index = psn_count(sender->position_psn, sender->next);
+	bool begun = sender->position_psn != sender->highest;
+	uint64_t held_until;
+
+	if (begun && index >= work->packets) {
+		commit_sent(sender, work, 0);
+		return GO_ON;
+	}
+	if (!begun && !may_begin(qp, work))
+		return NEVER;
+	if (work->status == NONIC_SUCCESS && !work_is_local(work)) {
+		enum verdict verdict = work_resolve(qp, work);
+
+		if (verdict != VERDICT_DONE)
+			return deadline_of_obstacle(verdict);
+	}
+	held_until = begun || work->status != NONIC_SUCCESS ? 0 : requester_admit(qp, work);
+	if (held_until)
+		return held_until;
+	if (work->status != NONIC_SUCCESS || work_is_local(work))
+		return end_in_turn(qp, work);
+	if (opcode_is_fetch(work->wqe.opcode))
+		return add_fetch(qp, work, index, outbox);
+	return add_data(qp, work, index, outbox);
+}
+
+/* Gives GO_ON if it stopped only because the outbox is full, or it has done enough. */
+static uint64_t fill(struct qp *qp, struct outbox *outbox)
+{
+	struct sender *sender = sender_of(qp);
+	uint64_t result = GO_ON;
+	struct work work;
+
+	for (int step = 0;
+	     result == GO_ON && step < OUTBOX_PACKETS && outbox_room(outbox, path_mtu(qp));
+	     step++) {
+		/* The slot of a WQE that is complete may hold another by now. */
+		if ((int32_t)(sender->position - qp->requester.head) < 0)
+			window_rewind(qp, sender->next);
+		if (!work_read(qp, sender->position, &work))
+			return NEVER;
+		result = add_work(qp, &work, outbox);
+	}
+	return result;
+}
+
+/* Fills the outbox once and sends it. */
+static uint64_t send_round(struct qp *qp, struct outbox *outbox)
+{
+	struct sender *sender = sender_of(qp);
+	uint64_t result = fill(qp, outbox);
+	uint32_t count = outbox->count, sent = outbox_flush(outbox);
+
+	if (sent < count) {
+		window_rewind(qp, outbox->psns[sent]);
+		result = outbox->retry_at;
+		/* The peer cannot answer what this end is holding back. */
+		if (sent)
+			sender->waiting_since = now_ns();
+	}
+	if (qp_is_reliable(qp) || !sent)
+		return result;
+	window_advance(qp, sender->next);
+	if (!window_retire(qp))
+		return AT_ONCE;
+	return result == NEVER ? GO_ON : result;
+}
+
+static uint64_t send_rounds(struct qp *qp)
+{
+	struct outbox *outbox = outbox_open_to_peer(qp);
+	uint64_t result = GO_ON;
+
+	if (!outbox)
+		return LINK_NEEDS_DAEMON;
+	for (int round = 0; round < MAX_ROUNDS && result == GO_ON; round++)
+		result = send_round(qp, outbox);
+	outbox_close(outbox);
+	return result == GO_ON ? AT_ONCE : result;
+}
+
+uint64_t link_run(struct qp *qp)
+{
+	struct sender *sender = sender_of(qp);
+	uint64_t now = now_ns(), result, deadline;
+
+	if (!window_retire(qp))
+		return AT_ONCE;
+	if (now < sender->waiting_since)
+		return sender->waiting_since;
+	if (!qp_is_reliable(qp))
+		return send_rounds(qp);
+	if (sender->acked == sender->highest)
+		sender->waiting_since = now;
+	else if (now >= window_deadline(qp) && !window_expire(qp, now))
+		return AT_ONCE;
+	result = send_rounds(qp);
+	deadline = window_deadline(qp);
+	return MIN_OF(result, deadline);
+}
+
+static enum verdict verdict_of_gather(enum copy_result result)
+{
+	switch (result) {
+	case COPY_DONE:
+		return VERDICT_DONE;
+	case COPY_BUSY:
+		return VERDICT_BUSY;
+	case COPY_UNREACHABLE:
+		return VERDICT_UNREACHABLE;
+	default:
+		return VERDICT_BAD_SPANS;
+	}
+}
+
+enum verdict link_send_datagram(struct qp *qp, const struct work *work,
+				const struct request *request)
+{
+	struct outbox *outbox =
+		outbox_open(qp, work_port(qp, work), &work->wqe.av, request->route.sgid);
+	struct packet packet = packet_of_request(request);
+	enum verdict verdict = VERDICT_DONE;
+
+	if (!outbox)
+		return VERDICT_UNREACHABLE;
+	packet.psn = qp->requester.psn;
+	outbox_add(outbox, &packet);
+	if (request->length)
+		verdict = verdict_of_gather(memory_gather(packet.payload, request->spans,
+							  request->offset, request->length));
+	if (verdict == VERDICT_DONE && !outbox_flush(outbox))
+		verdict = VERDICT_BUSY;
+	outbox_close(outbox);
+	return verdict;
+}

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The daemon's share of the link: it receives and replies whenever no program does. */
+#include <unistd.h>
+
+#include "device/config/config.h"
+#include "device/daemon/daemon.h"
+#include "device/daemon/loop.h"
+#include "device/engine/control.h"
+#include "device/wire/lease.h"
+#include "device/wire/replies.h"
+#include "device/wire/service/cable.h"
+#include "device/wire/service/socket.h"
+
+/*
+ * The target of a WRITE or READ may poll now and then, and in between spin on its memory. So
+ * once such a request has been left to the daemon, it competes with pollers for this long.
+ */
+#define COMPETING_NS (100 * NS_PER_MS)
+
+static struct watch watch;
+static bool watching;
+static int socket_fd = -1;
+static struct inbox inbox;
+static struct timer leftovers;
+static uint64_t competing_until, resting_until;
+
+static bool has_one_sided_request(size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct packet *packet = &inbox.arrivals[i].packet;
+
+		if (packet->kind > PACKET_SEND && !packet_is_response(packet))
+			return true;
+	}
+	return false;
+}
+
+static void receive(uint64_t now)
+{
+	uint64_t lease = lease_take(now);
+	size_t count;
+
+	if (!lease) {
+		resting_until = now + LINK_RETRY_NS;
+		return;
+	}
+	count = inbox_fill(&inbox);
+	if (atomic_load(&fabric->packets_only)) {
+		cable_receive(inbox.arrivals, count);
+	} else {
+		inbox_deliver(&inbox, count);
+		if (has_one_sided_request(count))
+			competing_until = now + COMPETING_NS;
+	}
+	if (packets_are_parked())
+		resting_until = now + LINK_RETRY_NS;
+	lease_put(lease, 0);
+}
+
+static void socket_ready(struct watch *ready, uint32_t events)
+{
+	receive(now_ns());
+}
+
+static void do_leftovers(struct timer *timer)
+{
+	uint64_t again;
+
+	if (packets_are_parked())
+		receive(now_ns());
+	again = replies_continue();
+	if (again != NEVER)
+		timer_arm(&leftovers, again);
+}
+
+/* Until when to leave the socket alone, or 0. */
+static uint64_t left_to_others_until(uint64_t now)
+{
+	uint64_t lease = atomic_load(&shared_link()->lease);
+
+	if (now < resting_until)
+		return resting_until;
+	if (cable_is_congested())
+		return now + POLLER_GRACE_NS;
+	return now < lease && now >= competing_until ? MIN_OF(lease, now + POLLER_GRACE_NS) : 0;
+}
+
+static uint64_t choose_to_watch(uint64_t now)
+{
+	_Atomic bool *unaware = &shared_link()->daemon_sleeps_on_socket;
+	uint64_t until;
+
+	/* A poller takes the lease and then reads this, so one of the two sees the other. */
+	atomic_store(unaware, now >= competing_until && watching);
+	until = left_to_others_until(now);
+	if (watching != !until) {
+		watching = !until;
+		watch_change(&watch, watching ? EPOLLIN : 0);
+		return SPIN;
+	}
+	if (!until && now < competing_until)
+		return now + POLLER_GRACE_NS;
+	return until ? until : NEVER;
+}
+
+static uint64_t link_before_sleep(uint64_t now)
+{
+	if (!leftovers.armed && (packets_are_parked() || atomic_load(&shared_link()->any_owing)))
+		timer_arm(&leftovers, resting_until);
+	return socket_fd < 0 ? NEVER : choose_to_watch(now);
+}
+
+static const struct loop_hook link_hook = { .before_sleep = link_before_sleep };
+REGISTRY_ADD(loop_hooks, link_hook);
+
+static int find_socket(uint32_t id)
+{
+	return socket_fd;
+}
+
+static int start_link(void)
+{
+	int error;
+
+	timer_init(&leftovers, do_leftovers);
+	cable_start();
+	if (!config.netdev)
+		return 0;
+	error = roce_socket_open(config.netdev, &socket_fd);
+	if (error)
+		return error;
+	error = watch_start(&watch, socket_fd, 0, socket_ready);
+	if (error)
+		return daemon_fail(error, "cannot watch the RoCE socket");
+	link_socket_set(socket_fd);
+	engine_set_link_sockets(find_socket);
+	engine_set_group_listener(roce_group_changed);
+	atomic_store(&fabric->link_open, true);
+	return 0;
+}
+
+static void stop_link(void)
+{
+	timer_cancel(&leftovers);
+	cable_stop();
+	if (socket_fd < 0)
+		return;
+	atomic_store(&fabric->link_open, false);
+	watch_stop(&watch);
+	close(socket_fd);
+	socket_fd = -1;
+}
+
+static const struct service link_service = {
+	.name = "link",
+	.order = SERVICE_TRANSPORT,
+	.start = start_link,
+	.stop = stop_link,
+};
+REGISTRY_ADD(services, link_service);

@@ -1,0 +1,171 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * The link carries the transport's requests as RoCE v2 packets.
+ *
+ * Whoever runs a QP's requester sends its packets (sender.c) through an outbox, onto the fabric's
+ * one UDP socket. Whoever holds the receive lease reads that socket (lease.c), checks what came
+ * (arrival.c), and hands requests to the responder (receiver.c) and answers to the sender
+ * (answers.c). While capture or a packet fault is on, the daemon does all of this alone, and
+ * diverts every packet through service/cable.c.
+ *
+ * This header lays out what the link keeps in the fabric. A process may die at any point in
+ * changing it, so words that must agree go through the journal. The rest may be left stale,
+ * which costs no more than a lost packet does.
+ */
+#ifndef NONIC_WIRE_STATE_H
+#define NONIC_WIRE_STATE_H
+
+#include <assert.h>
+
+#include "device/engine/link.h"
+#include "device/wire/packet.h"
+#include "device/wire/udp.h"
+
+/* How long to leave it when the socket's buffer is full or a lock is taken. */
+#define LINK_RETRY_NS (50 * NS_PER_US)
+
+/* How long packets wait for a thread that may have been stopped, before the link goes on. */
+#define LINK_PATIENCE_NS (20 * NS_PER_MS)
+
+/* The PSNs of a request that an ACK cannot settle: a READ, an atomic or a flush. */
+struct fetch {
+	uint32_t psn, end;
+};
+
+/* Under the requester lock. In PSN order: requester.psn, acked, next, highest. */
+struct sender {
+	uint32_t acked; /* the first PSN that the peer has not answered */
+	uint32_t next; /* to send, or to send again */
+	uint32_t highest; /* the first that was never sent */
+	/* A WQE at or before the one that holds `next`, and its first PSN. */
+	uint32_t position, position_psn;
+	uint32_t fetch_head, fetch_tail;
+	uint32_t failure; /* the status with which the WQE that holds `acked` will fail */
+	uint32_t window; /* in packets */
+	bool went_back; /* since `acked` last moved; further signs of the same gap are stale */
+	bool cautious; /* one packet at a time, until `acked` moves */
+	uint8_t probes;
+	uint32_t usual_wait; /* for an answer, in nanoseconds */
+	uint64_t waiting_since; /* in the future during an RNR wait */
+	uint64_t last_loss;
+	struct fetch fetches[MAX_READS_IN_FLIGHT];
+};
+
+/* The answer to a fetch, or what is left of it. */
+struct response {
+	uint64_t value; /* a READ's address, or what an atomic found */
+	uint32_t key, srq, length;
+	uint32_t psn;
+	uint32_t packets_sent;
+	uint32_t msn : 24;
+	uint32_t is_atomic : 1;
+	uint32_t is_duplicate : 1;
+};
+
+/* Under the responder lock. Responses leave in order, and then the ACK or NAK. */
+struct receiver {
+	uint32_t response_head, response_tail;
+	uint32_t ack_psn;
+	uint8_t syndrome;
+	bool owes_ack;
+	bool refusing; /* it has sent a NAK, and is silent until the PSN that it expects comes */
+	struct response responses[MAX_READS_IN_FLIGHT];
+};
+
+struct qp_link {
+	struct sender sender;
+	OWN_BLOCK struct receiver receiver;
+};
+
+static_assert(sizeof(struct qp_link) <= QP_LINK_STATE_SIZE, "the link's state outgrew the QP's");
+
+/* The most packets that one read of the socket gives, and room to keep them all. */
+#define BATCH_PACKETS (UDP_RECEIVE_TRAINS * 128)
+#define BATCH_BYTES (UDP_RECEIVE_TRAINS * UDP_RECEIVE_BUFFER)
+
+/* Packets that were read and could not be delivered yet. They go before any others. */
+struct parking {
+	fabric_lock lock;
+	_Atomic uint32_t count;
+	_Atomic bool for_daemon;
+	struct {
+		struct envelope envelope;
+		uint32_t size;
+		uint32_t member;
+	} packets[BATCH_PACKETS];
+	uint8_t bytes[BATCH_BYTES];
+};
+
+struct shared_link {
+	/* Set by the daemon before it opens the link. */
+	unsigned int ifindex;
+	uint32_t socket_buffer; /* in bytes, as the kernel charges them */
+	_Atomic bool cannot_segment;
+
+	OWN_BLOCK _Atomic uint64_t lease;
+	_Atomic bool daemon_sleeps_on_socket; /* and does not know of the lease */
+	/* Since when packets have been waiting for a QP's lock, by a hash of its number. */
+	_Atomic uint64_t blocked_since[64];
+
+	/* The QPs that have responses or an ACK left to send. */
+	_Atomic bool any_owing;
+	_Atomic uint64_t owing[FABRIC_QPS / 64];
+
+	struct parking parking;
+};
+
+static_assert(sizeof(struct shared_link) <= FABRIC_LINK_STATE_SIZE,
+	      "the link's state outgrew the fabric's");
+
+static inline struct shared_link *shared_link(void)
+{
+	return (struct shared_link *)fabric->link_state;
+}
+
+static inline struct sender *sender_of(const struct qp *qp)
+{
+	return &((struct qp_link *)qp->link_state)->sender;
+}
+
+static inline struct receiver *receiver_of(const struct qp *qp)
+{
+	return &((struct qp_link *)qp->link_state)->receiver;
+}
+
+static inline uint32_t psn_add(uint32_t psn, uint32_t count)
+{
+	return (psn + count) & PSN_MASK;
+}
+
+/* How many PSNs lie in [@from, @to). One message can take half of them all. */
+static inline uint32_t psn_count(uint32_t from, uint32_t to)
+{
+	return (to - from) & PSN_MASK;
+}
+
+static inline uint32_t path_mtu(const struct qp *qp)
+{
+	return 1U << qp->settings.mtu_shift;
+}
+
+static inline enum packet_service service_of(const struct qp *qp)
+{
+	switch (qp->type) {
+	case QP_RC:
+		return PACKET_RC;
+	case QP_UC:
+		return PACKET_UC;
+	case QP_UD:
+		return PACKET_UD;
+	default:
+		return PACKET_XRC;
+	}
+}
+
+/* This process's way to the socket, fetched on first use. NULL if it has none. */
+const struct udp_socket *link_socket(void);
+
+/* For the daemon, which opens the socket. */
+void link_socket_set(int fd);
+
+#endif
