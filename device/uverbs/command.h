@@ -49,9 +49,10 @@ struct uverbs_command {
 	struct uverbs_context *context;
 	const struct uverbs_verb *verb;
 
-	const void *in; /* verb->in_size bytes, zero where the program sent fewer */
-	void *out; /* verb->out_size bytes, zeroed */
-	size_t out_room; /* how many of those the program will see */
+	/* Both are zero beyond what the verb declares, so a classic command can pass as extended. */
+	const void *in;
+	void *out;
+	size_t out_room; /* how much of the output the program will see */
 	struct uverbs_bytes tail; /* what follows the input, if the verb has_tail */
 	uint32_t event_fd; /* the new object's asynchronous events, or UVERBS_NONE */
 

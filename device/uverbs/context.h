@@ -46,6 +46,9 @@ struct uverbs_context {
 
 struct uverbs_device *uverbs_device_of(const struct nic *nic);
 
+/* What ibv_query_device_ex reports as device_cap_flags_ex. */
+uint64_t uverbs_device_flags(const struct nic *nic);
+
 /* Declares @context. */
 #define for_each_uverbs_context(nic, context) \
 	list_for_each(&uverbs_device_of(nic)->contexts, struct uverbs_context, context, link)

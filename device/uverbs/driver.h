@@ -19,6 +19,7 @@
 #include "device/uverbs/objects.h"
 
 struct file_mapping;
+struct uverbs_flow_plan;
 struct uverbs_wq;
 
 /* What the core can do for a driver, and then advertises. */
@@ -66,6 +67,10 @@ struct uverbs_driver {
 	int (*describe_wq)(struct uverbs_command *command, struct uverbs_wq *wq,
 			   struct rq_description *description);
 	void (*answer_wq)(struct uverbs_command *command, struct uverbs_wq *wq);
+	/* Reads the driver's part before the WQ changes. */
+	int (*modify_wq)(struct uverbs_command *command, struct uverbs_wq *wq);
+	/* Reads the driver's part of CREATE_FLOW. Without it there are no flows or counters. */
+	int (*describe_flow)(struct uverbs_command *command, struct uverbs_flow_plan *plan);
 
 	int (*describe_qp)(struct uverbs_command *command, struct uverbs_qp *qp,
 			   struct qp_description *description);

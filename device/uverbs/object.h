@@ -60,6 +60,10 @@ int uverbs_check_count(struct uverbs_command *command, const char *what, uint64_
 void uverbs_object_use(struct uverbs_object *object, void *parent);
 void uverbs_object_unuse(struct uverbs_object *object, void *parent);
 
+/* NULL if @handle names no object of that type. */
+void *uverbs_object_at(const struct uverbs_context *context, const struct uverbs_object_type *type,
+		       uint32_t handle);
+
 /* Stores the object of @handle through @object_pointer, or gives EINVAL. */
 int uverbs_object_find(struct uverbs_command *command, const struct uverbs_object_type *type,
 		       uint32_t handle, void *object_pointer);
@@ -84,6 +88,22 @@ int uverbs_destroy_handle(struct uverbs_command *command);
 	UVERBS_DECLARE(uverbs_methods, method_##method_id, .object = (object_id),           \
 		       .method = (method_id), .name = (verb), .run = uverbs_destroy_handle, \
 		       .attrs = attrs_of_##method_id, UVERBS_IN(uint32_t), .destroys = &(type))
+
+/* The handler of a write command whose handle follows the address of its response. */
+int uverbs_destroy_after_response(struct uverbs_command *command);
+
+/* Declares both encodings for a CQ, QP or SRQ, whose answer counts events. */
+#define UVERBS_DESTROY_WITH_EVENTS(id, verb, type, in_type, out_type)                             \
+	static const struct uverbs_attr_spec destroy_attrs[] = {                                  \
+		UVERBS_ATTR(UVERBS_ATTR_DESTROY_##id##_HANDLE, HANDLE, .size = sizeof(uint32_t)), \
+		UVERBS_ATTR(UVERBS_ATTR_DESTROY_##id##_RESP, RESULT, .size = sizeof(out_type)),   \
+		{ 0 },                                                                            \
+	};                                                                                        \
+	UVERBS_METHOD(UVERBS_OBJECT_##id, UVERBS_METHOD_##id##_DESTROY, verb,                     \
+		      uverbs_destroy_handle, destroy_attrs, UVERBS_IN(uint32_t),                  \
+		      UVERBS_OUT(out_type), .destroys = &(type));                                 \
+	UVERBS_WRITE(DESTROY_##id, verb, uverbs_destroy_after_response, UVERBS_IN(in_type),       \
+		     UVERBS_OUT(out_type), .destroys = &(type))
 
 /* Destroys one that has no users, as uverbs_object_type.destroy describes. */
 int uverbs_object_destroy(struct uverbs_object *object, struct uverbs_command *command);

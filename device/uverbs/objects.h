@@ -75,13 +75,17 @@ enum migration_state {
 	PATH_ARMED,
 };
 
+struct uverbs_alternate {
+	enum migration_state state;
+	struct nonic_av av; /* its port is 0 until a path is loaded */
+	uint8_t timeout;
+};
+
 /* What all handles of a QP share. Only an XRC target can have more than one. */
 struct uverbs_qp_body {
 	struct queue_owner owner;
 	struct list handles;
-	enum migration_state migration;
-	struct nonic_av alternate_path; /* its port is 0 until one is loaded */
-	uint8_t alternate_timeout;
+	struct uverbs_alternate alternate;
 };
 
 struct uverbs_qp {

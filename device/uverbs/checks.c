@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* What many handlers ask about their arguments, and about the engine's answers. */
+#include <assert.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "device/daemon/range.h"
+#include "device/uverbs/context.h"
+
+uint32_t uverbs_caller(const struct uverbs_command *command)
+{
+	const struct process *process = command->request->session->process;
+
+	return process ? process->id : 0;
+}
+
+/* Leaves *@segment 0 if the range has to be reached by address after all. */
+static int find_segment(struct request *request, const struct range *range, bool writable,
+			uint32_t *segment)
+{
+	int error, fd;
+
+	*segment =
+		segment_get(range->device, range->inode, range->offset + range->length, writable);
+	if (*segment)
+		return 0;
+	error = range_open_backing(request, range, &fd);
+	if (!error && segment_create(fd, segment))
+		*segment = 0;
+	return error == RETRY ? RETRY : 0;
+}
+
+int uverbs_locate(struct uverbs_command *command, uint64_t address, uint64_t length, bool writable,
+		  struct location *location)
+{
+	struct range range;
+	int error;
+
+	*location = (struct location){ .process = uverbs_caller(command), .address = address };
+	error = range_resolve(command->request, address, length, writable, &range);
+	if (error || !range.shared)
+		return error;
+
+	error = find_segment(command->request, &range, writable, &location->segment);
+	if (location->segment) {
+		assert(command->segment_count < UVERBS_MAX_LOCATIONS);
+		command->segments[command->segment_count++] = location->segment;
+		location->offset = range.offset;
+	}
+	return error;
+}
+
+int uverbs_engine_result(struct uverbs_command *command, int error)
+{
+	if (error == ENGINE_BUSY)
+		return RETRY;
+	if (!error || !command)
+		return error;
+	if (error == ENOMEM)
+		return uverbs_refuse(command, error,
+				     "the fabric's table for it is full, or memory is");
+	return uverbs_refuse(command, error, "the device cannot do it: %s", strerror(error));
+}
+
+int uverbs_check_at_most(struct uverbs_command *command, const char *what, uint64_t value,
+			 uint64_t limit, const char *limit_name)
+{
+	if (value <= limit)
+		return 0;
+	return uverbs_refuse(command, EINVAL, "%s is %" PRIu64 ", and %s's %s is %" PRIu64, what,
+			     value, command->context->device->nic->name, limit_name, limit);
+}
+
+int uverbs_find_port(struct uverbs_command *command, uint64_t number, struct nic_port **port)
+{
+	struct nic *nic = command->context->device->nic;
+
+	if (!number || number > nic->port_count)
+		return uverbs_refuse(command, EINVAL, "%s has no port %" PRIu64, nic->name, number);
+	*port = nic_port(nic, (unsigned int)number);
+	return 0;
+}
+
+int uverbs_require(struct uverbs_command *command, enum uverbs_feature feature, const char *what)
+{
+	if (command->context->driver->features & feature)
+		return 0;
+	return uverbs_refuse(command, EOPNOTSUPP, "the %s model has no %s",
+			     command->context->device->nic->model->name, what);
+}
