@@ -44,7 +44,10 @@ int complain(const char *format, ...) PRINTF_LIKE(1, 2);
 /* The same, with a pointer to the command's help. Returns EXIT_USAGE. */
 int complain_of_usage(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Writes somebody else's @text so that it cannot control a terminal. Returns its width. */
+/*
+ * Writes somebody else's @text so that it cannot control a terminal, and returns its
+ * width. If @out is NULL it only measures.
+ */
 int print_escaped(FILE *out, const char *text);
 
 #endif

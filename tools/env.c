@@ -48,8 +48,7 @@ static void print_variables(void)
 		putchar('\n');
 		return;
 	}
-	json_object_foreach(variables, name, value)
-	{
+	json_object_foreach(variables, name, value) {
 		if (!strcmp(format, "sh"))
 			print_for_shell(name, json_string_value(value));
 		else

@@ -17,11 +17,14 @@ int print_escaped(FILE *out, const char *text)
 		size_t length = mbrtowc(&character, text, left, &state);
 
 		if (length <= left && iswprint(character)) {
-			fwrite(text, 1, length, out);
+			if (out)
+				fwrite(text, 1, length, out);
 			width += wcwidth(character);
 		} else {
 			length = 1;
-			width += fprintf(out, "\\x%02x", (unsigned char)*text);
+			if (out)
+				fprintf(out, "\\x%02x", (unsigned char)*text);
+			width += sizeof("\\xff") - 1;
 		}
 		text += length;
 		left -= length;

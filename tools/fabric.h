@@ -16,6 +16,7 @@
 struct fabric_link {
 	char directory[PATH_MAX];
 	int socket;
+	bool kept; /* it is `nonic up` that joins, and no program follows */
 	struct join_reply about; /* set by fabric_join() and fabric_look() */
 };
 

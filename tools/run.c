@@ -117,7 +117,7 @@ static int supervise(struct fabric_link *link, char **words)
 
 static int run_program(int count, char **words)
 {
-	struct fabric_link link;
+	struct fabric_link link = { .kept = false };
 
 	if (!count)
 		return complain_of_usage("'nonic run' needs a program to run");

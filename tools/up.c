@@ -11,7 +11,7 @@ static bool force;
 static int bring_up(int count, char **operands)
 {
 	struct control_call keep = { .type = TOOL_KEEP };
-	struct fabric_link link;
+	struct fabric_link link = { .kept = true };
 
 	return fabric_join(&link) || fabric_call(&link, &keep) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -85,6 +85,7 @@ struct config {
 
 	/* The command that names these sends them to the live fabric: see struct run_hook. */
 	const char *capture;
+	const char *snap_length;
 	const char *faults[CONFIG_MAX_FAULTS];
 	unsigned int fault_count;
 

@@ -55,6 +55,8 @@ static const struct option_entry option_table[] = {
 	  "who runs requests: the poster (default) or the daemon" },
 	{ "capture", "FILE", OPTION_LIVE, TYPE_TEXT, AT(capture),
 	  "write every packet to FILE, as pcapng" },
+	{ "snap-length", "BYTES", OPTION_LIVE, TYPE_TEXT, AT(snap_length),
+	  "with --capture, keep only this much of each packet" },
 	{ "fault", "SPEC", OPTION_LIVE, TYPE_FAULT, AT(faults), "inject a fault; may be repeated" },
 	{ "provider", "nonic|system", OPTION_RUN, TYPE_CHOICE, AT(provider),
 	  "whose provider drives the model (default nonic)" },
@@ -213,6 +215,8 @@ int options_finish(struct option_parser *parser)
 	if (target->strict && parser->wants_inline)
 		return reject(parser,
 			      "--strict runs requests late, which --engine inline does not");
+	if (target->snap_length && !target->capture)
+		return reject(parser, "--snap-length goes with --capture");
 	if (target->strict)
 		target->engine = CONFIG_ENGINE_DAEMON;
 	if (target->link_layer == CONFIG_LINK_INFINIBAND && (target->netdev || target->tap))

@@ -71,9 +71,9 @@ static int parse_attributes(struct nldev_query *query)
 	const struct nlattr *attribute;
 	uint32_t index;
 
-	mnl_attr_for_each(attribute, query->request,
-			  0) if (mnl_attr_get_type(attribute) < RDMA_NLDEV_ATTR_MAX)
-		query->attributes[mnl_attr_get_type(attribute)] = attribute;
+	mnl_attr_for_each(attribute, query->request, 0)
+		if (mnl_attr_get_type(attribute) < RDMA_NLDEV_ATTR_MAX)
+			query->attributes[mnl_attr_get_type(attribute)] = attribute;
 	if (!query->attributes[RDMA_NLDEV_ATTR_DEV_INDEX])
 		return 0;
 	if (nldev_get_u32(query, RDMA_NLDEV_ATTR_DEV_INDEX, &index))
@@ -98,7 +98,7 @@ static int run_command(struct nldev_query *query)
 
 		if (command->number != RDMA_NL_GET_OP(type))
 			continue;
-		query->command_data = command->data;
+		query->command = command;
 		return run ? parse_attributes(query) ?: run(query) : EINVAL;
 	}
 	return EOPNOTSUPP;

@@ -18,7 +18,7 @@ struct nldev_query {
 	/* What DEV_INDEX and PORT_INDEX name; NULL where the request has none. */
 	struct nic *nic;
 	struct nic_port *port;
-	const void *command_data;
+	const struct nldev_command *command;
 
 	/* Private. */
 	uint32_t port_id;
@@ -32,10 +32,14 @@ struct nldev_command {
 	enum rdma_nldev_command number;
 	int (*get)(struct nldev_query *query);
 	int (*dump)(struct nldev_query *query);
-	const void *data;
+	unsigned int argument;
 };
 
 REGISTRY(nldev_commands, const struct nldev_command);
+
+#define NLDEV_COMMAND(NAME, ...)                                                                 \
+	static const struct nldev_command nldev_##NAME = { RDMA_NLDEV_CMD_##NAME, __VA_ARGS__ }; \
+	REGISTRY_ADD(nldev_commands, nldev_##NAME)
 
 /* Starts a reply, which names @nic unless that is NULL. nldev_send() finishes it. */
 struct nlmsghdr *nldev_begin(struct nldev_query *query, const struct nic *nic);

@@ -32,7 +32,8 @@ static int get_device(struct nldev_query *query)
 
 static int dump_devices(struct nldev_query *query)
 {
-	for_each_nic(nic) send_device(query, nic);
+	for_each_nic(nic)
+		send_device(query, nic);
 	return 0;
 }
 
@@ -120,11 +121,7 @@ static int get_node(struct nldev_query *query)
 	return 0;
 }
 
-static const struct nldev_command device_command = { RDMA_NLDEV_CMD_GET, get_device, dump_devices };
-static const struct nldev_command port_command = { RDMA_NLDEV_CMD_PORT_GET, get_port, dump_ports };
-static const struct nldev_command system_command = { RDMA_NLDEV_CMD_SYS_GET, get_system };
-static const struct nldev_command node_command = { RDMA_NLDEV_CMD_GET_CHARDEV, get_node };
-REGISTRY_ADD(nldev_commands, device_command);
-REGISTRY_ADD(nldev_commands, port_command);
-REGISTRY_ADD(nldev_commands, system_command);
-REGISTRY_ADD(nldev_commands, node_command);
+NLDEV_COMMAND(GET, get_device, dump_devices);
+NLDEV_COMMAND(PORT_GET, get_port, dump_ports);
+NLDEV_COMMAND(SYS_GET, get_system);
+NLDEV_COMMAND(GET_CHARDEV, get_node);

@@ -255,7 +255,8 @@ static int sysfs_start(void)
 	tree_write(&uverbs, "abi_version", "%d", IB_USER_VERBS_ABI_VERSION);
 	tree_write(&cm, "abi_version", "%d", RDMA_USER_CM_ABI_VERSION);
 	tree_write(&cm, "dev", "%d:%d", NIC_CM_MAJOR, NIC_CM_MINOR);
-	for_each_nic(nic) show_nic(nic);
+	for_each_nic(nic)
+		show_nic(nic);
 	return tree_check();
 }
 
@@ -287,7 +288,8 @@ REGISTRY_ADD(port_listeners, sysfs_listener);
 
 static int refresh_counters(struct request *request)
 {
-	for_each_nic_port(port) show_counters(port, false);
+	for_each_nic_port(port)
+		show_counters(port, false);
 	return tree_check();
 }
 

@@ -34,7 +34,9 @@ struct nic *nic_at(unsigned int index)
 
 struct nic *nic_named(const char *name)
 {
-	for_each_nic(nic) if (!strcmp(nic->name, name)) return nic;
+	for_each_nic(nic)
+		if (!strcmp(nic->name, name))
+			return nic;
 	return NULL;
 }
 
@@ -52,7 +54,9 @@ struct nic_port *nic_port_at(unsigned int index)
 
 struct nic_port *nic_port_with_lid(uint16_t lid)
 {
-	for_each_nic_port(port) if (port->infiniband && port->lid == lid) return port;
+	for_each_nic_port(port)
+		if (port->infiniband && port->lid == lid)
+			return port;
 	return NULL;
 }
 
@@ -142,7 +146,8 @@ static void update_and_tell(struct nic_port *port)
 
 static void host_changed(void)
 {
-	for_each_nic_port(port) update_and_tell(port);
+	for_each_nic_port(port)
+		update_and_tell(port);
 }
 
 void nic_port_force_down(struct nic_port *port, bool down)

@@ -27,7 +27,9 @@ static bool address_is_multicast(const struct in6_addr *address)
 
 static struct nic_port *first_active_port(void)
 {
-	for_each_nic_port(port) if (port->state == NIC_PORT_ACTIVE) return port;
+	for_each_nic_port(port)
+		if (port->state == NIC_PORT_ACTIVE)
+			return port;
 	return nic_port_at(0);
 }
 
