@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <valgrind/valgrind.h>
 
 #include "device/daemon/packet.h"
 
@@ -153,7 +154,10 @@ int control_link_call(struct control_link *link, struct control_call *call)
 	call->fd_count = 0;
 	call->reason[0] = '\0';
 
+	/* Some of that memory is room for results, which memcheck would call uninitialised. */
+	VALGRIND_DISABLE_ERROR_REPORTING;
 	error = send_request(link->fd, call, call->memory_count);
+	VALGRIND_ENABLE_ERROR_REPORTING;
 	/* What looked like a pointer may be none. The daemon reads what it really needs. */
 	if (error == EFAULT)
 		error = send_request(link->fd, call, 0);

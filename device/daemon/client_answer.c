@@ -35,9 +35,9 @@ static bool is_wanted(const struct stat *status, const struct control_ask_file *
  */
 static int find_at(int directory_fd, const char *path, const struct control_ask_file *wanted)
 {
-	struct stat status;
+	struct stat status = { 0 };
 
-	if (fstatat(directory_fd, path, &status, 0) || !is_wanted(&status, wanted))
+	if (raw_stat(directory_fd, path, &status) || !is_wanted(&status, wanted))
 		return -1;
 	return open_at(directory_fd, path, O_PATH);
 }

@@ -146,7 +146,7 @@ static int start_services(void)
 	size_t count = 0;
 
 	registry_for_each(services, service)
-		count++;
+		count += service != NULL;
 	ordered_services = calloc(count + 1, sizeof(const struct service *));
 	if (!ordered_services)
 		return daemon_fail(ENOMEM, "cannot start");

@@ -92,20 +92,30 @@ static void serve_batch(bool last)
 	}
 }
 
+static uint64_t run_hooks(bool last, uint64_t now, uint64_t deadline)
+{
+	registry_for_each(loop_hooks, hook) {
+		uint64_t wanted = hook->last == last ? hook->before_sleep(now) : NEVER;
+
+		deadline = MIN_OF(deadline, wanted);
+	}
+	return deadline;
+}
+
 void loop_turn(uint64_t deadline)
 {
 	uint64_t now = now_ns();
 
-	registry_for_each(loop_hooks, hook) {
-		uint64_t wanted = hook->before_sleep(now);
-
-		deadline = MIN_OF(deadline, wanted);
-	}
+	deadline = run_hooks(false, now, deadline);
+	deadline = run_hooks(true, now, deadline);
 	deadline = MIN_OF(deadline, timers_next_deadline());
 	if (deadline > now && deadline < alarm_deadline)
 		set_alarm(deadline);
 
 	batch_count = epoll_wait(epoll_fd, batch, BATCH_SIZE, deadline > now ? -1 : 0);
+	registry_for_each(loop_hooks, hook)
+		if (hook->after_sleep)
+			hook->after_sleep();
 	serve_batch(false);
 	serve_batch(true);
 	batch_count = 0;

@@ -49,6 +49,10 @@ void timer_cancel(struct timer *timer);
  */
 struct loop_hook {
 	uint64_t (*before_sleep)(uint64_t now);
+	/* May be NULL. Runs first on every turn. */
+	void (*after_sleep)(void);
+	/* Its before_sleep() follows the others', which may leave it work. */
+	bool last;
 };
 REGISTRY(loop_hooks, const struct loop_hook);
 

@@ -110,6 +110,32 @@ void close_descriptors(const int *fds, unsigned int count)
 			syscall(SYS_close, fds[i]);
 }
 
+int reopen(int fd, int flags)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0);
+}
+
+void print_reason(int fd, const char *reason)
+{
+	char line[2 * CONTROL_MAX_REASON];
+	size_t length;
+
+	snprintf(line, sizeof(line), "nonic: %s", reason);
+	for (length = 0; line[length]; length++)
+		if ((unsigned char)line[length] < ' ' || line[length] == '\177')
+			line[length] = '?';
+	line[length] = '\n';
+	syscall(SYS_write, fd, line, length + 1);
+}
+
+int raw_stat(int fd, const char *path, struct stat *status)
+{
+	return (int)syscall(SYS_newfstatat, fd, path, status, AT_EMPTY_PATH);
+}
+
 int fabric_directory_open(const char *path, int flags, int *fd, char reason[CONTROL_MAX_REASON])
 {
 	struct stat status = { 0 };
@@ -122,7 +148,7 @@ int fabric_directory_open(const char *path, int flags, int *fd, char reason[CONT
 			 strerror(error));
 		return error;
 	}
-	if (!fstat(*fd, &status) && status.st_uid == geteuid() && !(status.st_mode & 077))
+	if (!raw_stat(*fd, "", &status) && status.st_uid == geteuid() && !(status.st_mode & 077))
 		return 0;
 
 	snprintf(reason, CONTROL_MAX_REASON,

@@ -44,6 +44,15 @@ const struct control_chunk *chunk_next(const char *chunks, size_t length, size_t
 /* Skips those that are -1. */
 void close_descriptors(const int *fds, unsigned int count);
 
+/* A new open file for what @fd is open on, close-on-exec; or -1. */
+int reopen(int fd, int flags);
+
+/* Writes "nonic: " and the reason as one line, with control characters made harmless. */
+void print_reason(int fd, const char *reason);
+
+/* As fstatat(), unseen by the preload. An empty @path means @fd itself. */
+int raw_stat(int fd, const char *path, struct stat *status);
+
 /* Opens a fabric's directory, if it is this user's alone. */
 int fabric_directory_open(const char *path, int flags, int *fd, char reason[CONTROL_MAX_REASON]);
 void control_address(const char *directory, int directory_fd, struct sockaddr_un *address);

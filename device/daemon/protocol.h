@@ -22,7 +22,7 @@
 /* If set and not 0, refusals print their reasons. */
 #define ENV_VERBOSE "NONIC_VERBOSE"
 /* Kernel features to do without, for tests: procmap-query, populate, pidfd. */
-#define ENV_WITHOUT "NONIC_WITHOUT"
+#define ENV_WITHOUT "NONIC_TEST_WITHOUT"
 
 /* In the fabric's directory. The preload looks for /sys and /dev there too. */
 #define CONTROL_SOCKET_NAME "control"
@@ -51,9 +51,10 @@ enum control_type {
 	CONTROL_MMAP,
 	/* The payload is a path under /sys, with its NUL, that is about to be opened. */
 	CONTROL_REFRESH,
+	/* The payload is a struct control_fetch, and so is the reply's. */
+	CONTROL_FETCH,
 
 	/* Ranges whose types are declared beside their handlers. */
-	CONTROL_ENGINE_BASE = 0x100,
 	CONTROL_TOOL_BASE = 0x200,
 	CONTROL_FAULT_BASE = 0x300,
 	CONTROL_CAPTURE_BASE = 0x400,
@@ -93,10 +94,12 @@ enum control_hello_flags {
 	HELLO_MEM_FD = 1 << 1,
 	HELLO_MAPS_FD = 1 << 2,
 	HELLO_PIDFD = 1 << 3,
+	HELLO_IDENTITY_FD = 1 << 4,
+	HELLO_STDERR_FD = 1 << 5,
 	/* The client is a program under the preload, not the nonic command. */
-	HELLO_PROGRAM = 1 << 4,
-	HELLO_WITHOUT_PROCMAP_QUERY = 1 << 5,
-	HELLO_WITHOUT_POPULATE = 1 << 6,
+	HELLO_PROGRAM = 1 << 6,
+	HELLO_WITHOUT_PROCMAP_QUERY = 1 << 7,
+	HELLO_WITHOUT_POPULATE = 1 << 8,
 };
 
 /* The reply's payload is the session's id, a uint64_t. */
@@ -166,6 +169,16 @@ struct control_mmap {
 	/* In the reply: 0, or which of the preload's mapping hooks is to see the mapping. */
 	uint32_t hook;
 	uint64_t cookie;
+};
+
+/* An engine's fetch: see device/engine/host.h. */
+struct control_fetch {
+	uint32_t resource;
+	uint32_t id;
+	/* In the reply: the caller's id in the engine, and which descriptors come with it. */
+	uint32_t process;
+	uint8_t has_fd[2];
+	uint16_t reserved;
 };
 
 /* CONTROL_ASK_DESCRIPTOR: send this one. CONTROL_ASK_BACKING: find and send this file. */

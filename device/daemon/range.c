@@ -235,13 +235,11 @@ static bool is_memory_file(int fd, const struct range *range)
 static void reopen_backing(struct answer *answer, const struct range *range)
 {
 	int named = answer->fd;
-	char path[32];
 
 	answer->prepared = true;
 	if (named < 0)
 		return;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", named);
-	answer->fd = is_memory_file(named, range) ? open(path, O_RDWR | O_CLOEXEC) : -1;
+	answer->fd = is_memory_file(named, range) ? reopen(named, O_RDWR) : -1;
 	close(named);
 }
 

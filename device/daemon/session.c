@@ -6,8 +6,9 @@
  */
 #include "device/daemon/session.h"
 
-#include <limits.h>
+#include <fcntl.h>
 #include <linux/magic.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/vfs.h>
@@ -77,7 +78,8 @@ static int open_hooks(struct session *session)
 
 static void close_process_files(struct session *session)
 {
-	const int fds[] = { session->mem_fd, session->maps_fd, session->pidfd };
+	const int fds[] = { session->mem_fd, session->maps_fd, session->pidfd, session->identity_fd,
+			    session->stderr_fd };
 
 	if (session->pidfd >= 0)
 		watch_stop(&session->death);
@@ -85,6 +87,8 @@ static void close_process_files(struct session *session)
 	session->mem_fd = -1;
 	session->maps_fd = -1;
 	session->pidfd = -1;
+	session->identity_fd = -1;
+	session->stderr_fd = -1;
 }
 
 static void session_close(struct session *session)
@@ -169,6 +173,29 @@ static int only_if_in_proc(int fd)
 	return -1;
 }
 
+/* O_NONBLOCK on the descriptor itself would change the program's pipe or terminal too. */
+static int without_blocking(int fd)
+{
+	struct stat status;
+	int own;
+
+	if (fd < 0 || fstat(fd, &status) || S_ISREG(status.st_mode))
+		return fd;
+	own = reopen(fd, O_WRONLY | O_NONBLOCK | O_NOCTTY);
+	if (own < 0)
+		return fd;
+	close(fd);
+	return own;
+}
+
+void session_tell(const struct session *session, const char *line)
+{
+	struct pollfd room = { .fd = session->stderr_fd, .events = POLLOUT };
+
+	if (session->stderr_fd >= 0 && poll(&room, 1, 0) == 1)
+		print_reason(session->stderr_fd, line);
+}
+
 static void take_process_files(struct session *session, struct request *request)
 {
 	uint32_t flags = session->flags;
@@ -177,6 +204,9 @@ static void take_process_files(struct session *session, struct request *request)
 	session->mem_fd = only_if_in_proc(take_descriptor(request, &next, flags & HELLO_MEM_FD));
 	session->maps_fd = only_if_in_proc(take_descriptor(request, &next, flags & HELLO_MAPS_FD));
 	session->pidfd = take_descriptor(request, &next, flags & HELLO_PIDFD);
+	session->identity_fd = take_descriptor(request, &next, flags & HELLO_IDENTITY_FD);
+	session->stderr_fd =
+		without_blocking(take_descriptor(request, &next, flags & HELLO_STDERR_FD));
 	if (session->pidfd >= 0 &&
 	    watch_start(&session->death, session->pidfd, EPOLLIN, process_exited)) {
 		close(session->pidfd);

@@ -9,8 +9,6 @@
 #include "device/daemon/protocol.h"
 #include "util/list.h"
 
-struct process;
-
 struct session {
 	/* In sessions. */
 	struct list link;
@@ -27,8 +25,10 @@ struct session {
 	bool verbose;
 	/* Its /proc/self/mem, /proc/self/maps and pidfd. Each is -1 if it could not be had. */
 	int mem_fd, maps_fd, pidfd;
-	/* For the engine's session hook to set and clear. */
-	struct process *process;
+	/* A socket whose SO_PEERCRED is this process, and its stderr if it is verbose; or -1. */
+	int identity_fd, stderr_fd;
+	/* Its id in the engine while the session is open, else 0. */
+	uint32_t process;
 	/* The hooks have seen it close, and its descriptors are gone. */
 	bool closed;
 
@@ -53,6 +53,9 @@ struct session_hook {
 	void (*closed)(struct session *session);
 };
 REGISTRY(session_hooks, const struct session_hook);
+
+/* Writes a line to a verbose process's stderr, if that can be done without waiting. */
+void session_tell(const struct session *session, const char *line);
 
 /* Keep the structure, not the session, alive: for an object that may outlive its creator. */
 struct session *session_get(struct session *session);

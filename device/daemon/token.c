@@ -3,8 +3,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -176,10 +174,7 @@ int token_send(struct token *token, const void *data, size_t length)
 /* The daemon keeps no read end, or it would never see the client's last close. */
 int token_open_reader(const struct token *token)
 {
-	char path[32];
-
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", token->watch.fd);
-	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return reopen(token->watch.fd, O_RDONLY | O_NONBLOCK);
 }
 
 size_t token_unread(const struct token *token)

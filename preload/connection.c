@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A connection carries one request at a time, and a request may wait long: for a
+ * process that a debugger has stopped, or for another thread of this one to leave the
+ * engine. So a thread that finds the connections busy opens another to the same session.
+ */
+#include "preload/connection.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "device/daemon/packet.h"
+#include "preload/engine.h"
+#include "preload/guard.h"
+#include "preload/process.h"
+#include "preload/settings.h"
+
+/* The rest are for urgent requests alone. */
+#define ORDINARY_CONNECTIONS (MAX_CONNECTIONS - 2)
+#define PAUSE_NS 50000
+
+struct connection {
+	struct control_link link;
+	void *_Atomic buffer;
+	/* Of the socket; 0 if there is none. */
+	ino_t inode;
+};
+
+/* The descriptors that a new session is opened with. */
+struct introduction {
+	struct control_hello hello;
+	int fds[CONTROL_MAX_DESCRIPTORS];
+	unsigned int fd_count;
+};
+
+static struct connection connections[MAX_CONNECTIONS];
+
+/* A raw system call, or libc itself, can close a descriptor behind the guard's back. */
+static bool is_open(struct connection *connection)
+{
+	struct stat status = { 0 };
+
+	if (!connection->inode)
+		return false;
+	if (!raw_stat(connection->link.fd, "", &status) && S_ISSOCK(status.st_mode) &&
+	    status.st_ino == connection->inode)
+		return true;
+	guard_forget(&connection->link.fd);
+	connection->inode = 0;
+	return false;
+}
+
+static void disconnect(struct connection *connection)
+{
+	if (is_open(connection))
+		guard_drop(&connection->link.fd);
+	connection->inode = 0;
+}
+
+/* While a child held the parent's sockets, the daemon would not see the parent's exec. */
+static void leave_parents_session(void)
+{
+	int saved_errno = errno;
+
+	for (size_t i = 0; i < MAX_CONNECTIONS; i++)
+		disconnect(&connections[i]);
+	errno = saved_errno;
+}
+
+static void after_fork_in_child(void)
+{
+	struct process_state *state = process_state();
+
+	leave_parents_session();
+	memset(state, 0, sizeof(*state));
+	state->pid = getpid();
+}
+
+static void adopt_process(struct process_state *state)
+{
+	static bool handles_forks;
+
+	pthread_mutex_lock(&state->connecting);
+	if (!state->pid) {
+		leave_parents_session();
+		if (!handles_forks)
+			handles_forks = !pthread_atfork(NULL, NULL, after_fork_in_child);
+		state->pid = getpid();
+	}
+	pthread_mutex_unlock(&state->connecting);
+}
+
+/* Any of these may be refused, and the daemon does without. Lack of room is an error. */
+static int enclose(struct introduction *introduction, uint32_t flag, long fd)
+{
+	if (fd < 0)
+		return errno == EMFILE || errno == ENFILE ? errno : 0;
+	introduction->hello.flags |= flag;
+	introduction->fds[introduction->fd_count++] = (int)fd;
+	return 0;
+}
+
+static long open_own(const char *path, int flags)
+{
+	return syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0);
+}
+
+/* A peer learns from its SO_PEERCRED what this process's id is in the peer's own namespace. */
+static int open_identity(void)
+{
+	int ends[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+		return -1;
+	close_descriptors(&ends[1], 1);
+	return ends[0];
+}
+
+static int introduce(struct introduction *introduction)
+{
+	const struct settings *wanted = settings();
+	bool has_stderr = wanted->verbose && syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) >= 0;
+	struct control_hello *hello = &introduction->hello;
+	int error;
+
+	hello->pid = getpid();
+	snprintf(hello->name, sizeof(hello->name), "%s", program_invocation_short_name);
+	hello->flags = HELLO_PROGRAM | (wanted->verbose ? HELLO_VERBOSE : 0) |
+		       (wanted->without_procmap_query ? HELLO_WITHOUT_PROCMAP_QUERY : 0) |
+		       (wanted->without_populate ? HELLO_WITHOUT_POPULATE : 0);
+
+	error = enclose(introduction, HELLO_MEM_FD, open_own("/proc/self/mem", O_RDWR));
+	if (!error)
+		error = enclose(introduction, HELLO_MAPS_FD, open_own("/proc/self/maps", O_RDONLY));
+	if (!error && !wanted->without_pidfd)
+		error = enclose(introduction, HELLO_PIDFD, syscall(SYS_pidfd_open, hello->pid, 0));
+	if (!error)
+		error = enclose(introduction, HELLO_IDENTITY_FD, open_identity());
+	if (!error && has_stderr)
+		error = enclose(introduction, HELLO_STDERR_FD,
+				syscall(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, 0));
+	return error;
+}
+
+static int open_link(struct process_state *state, struct control_link *link, char *reason)
+{
+	struct introduction introduction = { .hello.session = state->session };
+	int error = state->session ? 0 : introduce(&introduction);
+
+	if (!error)
+		error = control_link_open(link, settings()->directory, &introduction.hello,
+					  introduction.fds, introduction.fd_count, reason);
+	close_descriptors(introduction.fds, introduction.fd_count);
+	if (!error)
+		state->session = introduction.hello.session;
+	return error;
+}
+
+/* The program would only say that it found no device, so these are printed unasked, once. */
+static int explain_failure(int error, char *reason)
+{
+	static atomic_flag warned = ATOMIC_FLAG_INIT;
+
+	if (error == EMFILE || error == ENFILE) {
+		snprintf(reason, CONTROL_MAX_REASON, "this process has no free descriptor");
+		return error;
+	}
+	if (!settings()->verbose && reason[0] && !atomic_flag_test_and_set(&warned))
+		warn_user("%s", reason);
+	return error == ENOMEM || error == EACCES ? error : EIO;
+}
+
+static int connect_to_daemon(struct process_state *state, struct connection *connection,
+			     char *reason)
+{
+	struct control_link *link = &connection->link;
+	struct stat status = { 0 };
+	int error;
+
+	link->buffer = map_once(&connection->buffer, CONTROL_MAX_PACKET, 0);
+	if (!link->buffer)
+		return ENOMEM;
+	pthread_mutex_lock(&state->connecting);
+	error = open_link(state, link, reason);
+	pthread_mutex_unlock(&state->connecting);
+	if (error)
+		return explain_failure(error, reason);
+
+	error = guard_keep(&link->fd);
+	if (!error && raw_stat(link->fd, "", &status))
+		error = errno;
+	if (error)
+		guard_drop(&link->fd);
+	connection->inode = status.st_ino;
+	return error;
+}
+
+static size_t claim_connection(struct process_state *state, size_t limit)
+{
+	const struct timespec pause = { .tv_nsec = PAUSE_NS };
+
+	for (;;) {
+		for (size_t i = 0; i < limit; i++)
+			if (!atomic_exchange(&state->busy[i], true))
+				return i;
+		syscall(SYS_nanosleep, &pause, NULL);
+	}
+}
+
+static int exchange(struct process_state *state, struct connection *connection,
+		    struct control_call *call)
+{
+	int error = is_open(connection) ? 0 : connect_to_daemon(state, connection, call->reason);
+
+	if (!error)
+		error = control_link_call(&connection->link, call);
+	if (error != ECONNRESET)
+		return error;
+	snprintf(call->reason, sizeof(call->reason), "the fabric's daemon has gone");
+	return EIO;
+}
+
+static int call_within(size_t limit, struct control_call *call)
+{
+	struct process_state *state = process_state();
+	uint64_t entry_point_at;
+	size_t index;
+	int error;
+
+	if (!state)
+		return ENOMEM;
+	if (!state->pid)
+		adopt_process(state);
+	if (!settings()->directory[0] || process_is_borrowed())
+		return EIO;
+
+	index = claim_connection(state, limit);
+	error = exchange(state, &connections[index], call);
+	entry_point_at = connections[index].link.entry_point_at;
+	state->busy[index] = false;
+
+	if (!error && entry_point_at)
+		engine_store_entry_point((void *)(uintptr_t)entry_point_at);
+	return error;
+}
+
+static int call_and_report(size_t limit, struct control_call *call)
+{
+	int saved_errno = errno;
+	int error = call_within(limit, call);
+
+	if (error && call->reason[0] && settings()->verbose)
+		warn_user("%s", call->reason);
+	errno = saved_errno;
+	return error;
+}
+
+int daemon_call(struct control_call *call)
+{
+	return call_and_report(ORDINARY_CONNECTIONS, call);
+}
+
+int daemon_call_urgently(struct control_call *call)
+{
+	return call_and_report(MAX_CONNECTIONS, call);
+}

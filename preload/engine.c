@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* Loads the engine into a program that has opened a nonic device, and is its host there. */
+#include "preload/engine.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "device/engine/host.h"
+#include "preload/connection.h"
+#include "preload/guard.h"
+#include "preload/settings.h"
+
+static int fetch(enum engine_resource resource, uint32_t id, struct engine_grant *grant)
+{
+	struct control_fetch wanted = { .resource = resource, .id = id };
+	struct control_call call = {
+		.type = CONTROL_FETCH,
+		.payload = &wanted,
+		.payload_length = sizeof(wanted),
+		.reply = &wanted,
+		.reply_capacity = sizeof(wanted),
+	};
+	unsigned int taken = 0;
+	int error = daemon_call_urgently(&call);
+
+	if (error)
+		return error;
+	grant->process = wanted.process;
+	for (size_t i = 0; i < ARRAY_SIZE(grant->fds); i++)
+		grant->fds[i] = wanted.has_fd[i] ? call.fds[taken++] : -1;
+	return 0;
+}
+
+static struct engine_host host = { .fetch = fetch, .keep = guard_keep, .drop = guard_drop };
+static __typeof__(&nonic_engine_attach) attach;
+
+static void load_engine(void)
+{
+	char path[PATH_MAX];
+	void *library;
+
+	host.verbose = settings()->verbose;
+	sibling_path(ENGINE_LIBRARY, path);
+	library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+	if (library)
+		attach = (__typeof__(attach))dlsym(library, ENGINE_ATTACH_SYMBOL);
+	if (!attach)
+		warn_user("the daemon will move all data, slowly: %s", dlerror());
+}
+
+void engine_store_entry_point(void *where)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	uint64_t entry;
+
+	pthread_once(&once, load_engine);
+	entry = attach ? (uintptr_t)attach(&host) : 0;
+	memcpy(where, &entry, sizeof(entry));
+}

@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The daemon of one fabric. The nonic command starts it: nonicd DIRECTORY [OPTION...] */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "device/config/options.h"
+#include "device/daemon/daemon.h"
+
+int main(int argc, char **argv)
+{
+	if (argc < 2 || argv[1][0] == '-') {
+		fprintf(stderr, "nonicd is started by 'nonic run' and 'nonic up'\n");
+		return EXIT_FAILURE;
+	}
+	if (options_parse_daemon(argc - 2, argv + 2))
+		return EXIT_FAILURE;
+	return daemon_run(argv[1]);
+}
