@@ -10,8 +10,6 @@
 
 #include "preload/settings.h"
 
-#define REGISTER_SYMBOL "nonic_provider_register"
-
 /* By prefix, because Python wheels bundle the library under a longer name. */
 static int find_libibverbs(struct dl_phdr_info *object, size_t size, void *path)
 {
@@ -23,20 +21,6 @@ static int find_libibverbs(struct dl_phdr_info *object, size_t size, void *path)
 	if (path)
 		snprintf(path, PATH_MAX, "%s", object->dlpi_name);
 	return 1;
-}
-
-static void load_provider(const char *path, void *libibverbs)
-{
-	void *provider = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-	void (*register_with)(void *libibverbs);
-
-	if (!provider) {
-		warn_user("cannot load a provider: %s", dlerror());
-		return;
-	}
-	register_with = (void (*)(void *))dlsym(provider, REGISTER_SYMBOL);
-	if (register_with)
-		register_with(libibverbs);
 }
 
 /* The handle is never closed: a libibverbs that was loaded again would have no providers. */
@@ -52,8 +36,9 @@ static void load_all(void)
 		int length = (int)strcspn(next, ":");
 
 		snprintf(path, sizeof(path), "%.*s", length, next);
-		if (length)
-			load_provider(path, libibverbs);
+		/* A provider registers itself as it is loaded. */
+		if (length && !dlopen(path, RTLD_NOW | RTLD_LOCAL))
+			warn_user("cannot load a provider: %s", dlerror());
 		next += length + (next[length] == ':');
 	}
 }

@@ -33,7 +33,7 @@ static __attribute__((constructor)) void load_settings(void)
 		snprintf(current.directory, sizeof(current.directory), "%s", directory);
 	snprintf(current.providers, sizeof(current.providers), "%s", variable(ENV_PROVIDERS));
 	current.verbose = verbose[0] && strcmp(verbose, "0") != 0;
-	current.without_procmap_query = strstr(without, "procmap-query");
+	current.without_procmap_query = strstr(without, "procmap_query");
 	current.without_populate = strstr(without, "populate");
 	current.without_pidfd = strstr(without, "pidfd");
 	loaded = true;

@@ -22,6 +22,8 @@ struct connection {
 	struct timer retry;
 };
 
+/* From then on, sockets close with the process: a client takes that to mean that all is over. */
+static bool stopping;
 static struct watch listener;
 static struct list strangers = LIST_INITIALIZER(strangers);
 
@@ -35,7 +37,8 @@ static void connection_close(struct connection *connection)
 	request_finish(&connection->request);
 	timer_cancel(&connection->retry);
 	watch_stop(&connection->watch);
-	close(connection->watch.fd);
+	if (!stopping)
+		close(connection->watch.fd);
 	list_remove(&connection->link);
 	free(connection);
 
@@ -192,6 +195,7 @@ static int control_start(void)
 	struct sockaddr_un address;
 	int error;
 
+	stopping = false;
 	/* The daemon holds the directory's lock, so a socket there is a dead daemon's. */
 	unlinkat(daemon_directory_fd(), CONTROL_SOCKET_NAME, 0);
 	control_address(daemon_directory(), daemon_directory_fd(), &address);
@@ -211,6 +215,7 @@ static void control_stop(void)
 	unlinkat(daemon_directory_fd(), CONTROL_SOCKET_NAME, 0);
 	watch_stop(&listener);
 	close(listener.fd);
+	stopping = true;
 
 	list_for_each_safe(&strangers, struct connection, connection, link)
 		connection_close(connection);

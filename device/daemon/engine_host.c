@@ -9,7 +9,7 @@ static struct watch wake;
 static void tell_process(uint32_t process, const char *reason)
 {
 	list_for_each(&sessions, struct session, session, link)
-		if (session->process == process)
+		if (session->process_id == process)
 			session_tell(session, reason);
 }
 
@@ -51,13 +51,18 @@ REGISTRY_ADD(loop_hooks, engine_loop_hook);
 
 static int session_opened(struct session *session)
 {
-	return engine_add_process(session->mem_fd, session->identity_fd, &session->process);
+	int error = engine_add_process(session->mem_fd, session->identity_fd, &session->process_id);
+
+	if (!error)
+		session->process = &fabric->processes[session->process_id % FABRIC_PROCESSES];
+	return error;
 }
 
 static void session_closed(struct session *session)
 {
-	engine_remove_process(session->process);
-	session->process = 0;
+	engine_remove_process(session->process_id);
+	session->process = NULL;
+	session->process_id = 0;
 }
 
 static const struct session_hook engine_session_hook = {
@@ -74,7 +79,7 @@ static int handle_fetch(struct request *request)
 
 	if (!request->session->process)
 		return refuse(request, EPERM, "only a program has an engine");
-	error = engine_grant(request->session->process, fetch.resource, fetch.id, &grant);
+	error = engine_grant(request->session->process_id, fetch.resource, fetch.id, &grant);
 	for (size_t i = 0; !error && i < ARRAY_SIZE(grant.fds); i++) {
 		fetch.has_fd[i] = grant.fds[i] >= 0;
 		if (fetch.has_fd[i])

@@ -21,7 +21,7 @@
 #define ENV_DIRECTORY "NONIC_DIRECTORY"
 /* If set and not 0, refusals print their reasons. */
 #define ENV_VERBOSE "NONIC_VERBOSE"
-/* Kernel features to do without, for tests: procmap-query, populate, pidfd. */
+/* Kernel features to do without, for tests: procmap_query, populate, pidfd. */
 #define ENV_WITHOUT "NONIC_TEST_WITHOUT"
 
 /* In the fabric's directory. The preload looks for /sys and /dev there too. */

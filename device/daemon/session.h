@@ -9,6 +9,8 @@
 #include "device/daemon/protocol.h"
 #include "util/list.h"
 
+struct process;
+
 struct session {
 	/* In sessions. */
 	struct list link;
@@ -27,8 +29,9 @@ struct session {
 	int mem_fd, maps_fd, pidfd;
 	/* A socket whose SO_PEERCRED is this process, and its stderr if it is verbose; or -1. */
 	int identity_fd, stderr_fd;
-	/* Its id in the engine while the session is open, else 0. */
-	uint32_t process;
+	/* Its entry in the engine, and that entry's id, while the session is open. */
+	struct process *process;
+	uint32_t process_id;
 	/* The hooks have seen it close, and its descriptors are gone. */
 	bool closed;
 
