@@ -1,0 +1,67 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+#include "device/cm/inspect.h"
+
+#include "device/cm/id.h"
+
+static void describe(const struct cm_id *id, struct cm_id_info *info)
+{
+	*info = (struct cm_id_info){
+		.handle = id->handle,
+		.session = id->session,
+		.port = id->port,
+		.port_space = id->space,
+		.qp_type = id->qp_type,
+		.state = id->state,
+		.state_name = cm_id_state_name(id),
+		.qpn = id->qpn,
+	};
+	cm_address_store(&id->source, &info->source, sizeof(info->source));
+	cm_address_store(&id->destination, &info->destination, sizeof(info->destination));
+}
+
+void cm_for_each_id(void (*visit)(const struct cm_id_info *info, void *argument), void *argument)
+{
+	struct cm_id_info info;
+
+	list_for_each(&cm_ids, struct cm_id, id, link) {
+		describe(id, &info);
+		visit(&info, argument);
+	}
+}
+
+enum cm_verdict cm_hooks_judge(const struct cm_id *id)
+{
+	enum cm_verdict verdict = CM_PROCEED;
+	struct cm_id_info info;
+
+	describe(id, &info);
+	registry_for_each(cm_hooks, hook) {
+		if (hook->connecting && verdict == CM_PROCEED)
+			verdict = hook->connecting(&info);
+	}
+	return verdict;
+}
+
+void cm_hooks_announce(const struct cm_id *id)
+{
+	struct cm_id_info info;
+
+	describe(id, &info);
+	registry_for_each(cm_hooks, hook) {
+		if (hook->established)
+			hook->established(&info);
+	}
+}
+
+bool cm_break_connection(uint32_t handle)
+{
+	struct cm_id *id = cm_id_with_handle(handle);
+
+	if (!id || !id->connection || id->connection->state != CM_STATE_ESTABLISHED)
+		return false;
+	cm_connection_disconnect(id->connection);
+	id->state = CM_ID_DISCONNECT;
+	cm_event_fail(id, CM_EVENT_DISCONNECTED, 0, "a fault broke the connection to %s",
+		      cm_address_text(&id->destination).text);
+	return true;
+}

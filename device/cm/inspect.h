@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What the rest of the daemon may see of the connection manager, and do to it. */
+#ifndef NONIC_CM_INSPECT_H
+#define NONIC_CM_INSPECT_H
+
+#include <sys/socket.h>
+
+#include "device/daemon/session.h"
+#include "device/ports/ports.h"
+
+struct cm_id_info {
+	uint32_t handle;
+	/* The process that created the id, or read the request that did. */
+	struct session *session;
+	/* NULL if the id is tied to no device, as a wildcard listener is. */
+	struct nic_port *port;
+	uint16_t port_space; /* enum rdma_ucm_port_space */
+	uint8_t qp_type; /* enum ib_uverbs_qp_type */
+	uint8_t state; /* as in RDMA_NLDEV_ATTR_RES_STATE */
+	const char *state_name; /* as `rdma resource` spells it */
+	uint32_t qpn; /* 0 until it connects or accepts */
+	/* AF_INET, AF_INET6, AF_IB, or AF_UNSPEC if there is none yet. */
+	struct sockaddr_storage source, destination;
+};
+
+/* @visit may call cm_break_connection(), but must not keep @info. */
+void cm_for_each_id(void (*visit)(const struct cm_id_info *info, void *argument), void *argument);
+
+enum cm_verdict {
+	CM_PROCEED,
+	/* The active side gets REJECTED, as if the listener had refused. */
+	CM_FORCE_REJECT,
+	/*
+	 * On the active side, UNREACHABLE with -ETIMEDOUT, without the minute that the retries
+	 * would take. On a listener the request is lost, and each retry is judged anew.
+	 */
+	CM_FORCE_TIMEOUT,
+};
+
+/* Either member may be NULL. */
+struct cm_hook {
+	/* Judges each rdma_connect(), and each request that reaches a listener. */
+	enum cm_verdict (*connecting)(const struct cm_id_info *info);
+	/* Called on both sides. May call cm_break_connection(). */
+	void (*established)(const struct cm_id_info *info);
+};
+REGISTRY(cm_hooks, const struct cm_hook);
+
+/* Gives both sides DISCONNECTED. Returns false if @handle has no established connection. */
+bool cm_break_connection(uint32_t handle);
+
+/* The CM's own side of the hooks. */
+struct cm_id;
+enum cm_verdict cm_hooks_judge(const struct cm_id *id);
+void cm_hooks_announce(const struct cm_id *id);
+
+#endif

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Joining a group only finds its GID and LID, the same for everyone who names it.
+ * The library then attaches the QP, and that is what makes packets arrive.
+ */
+#include "device/cm/id.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "device/cm/index.h"
+
+#define MULTICAST_QPN 0xffffff
+#define FIRST_MULTICAST_LID 0xc000
+#define MULTICAST_LIDS 0x3fff
+
+/* The second word of an InfiniBand MGID says who made it (RFC 4391, IBA 15.2.5.17). */
+#define MGID_LINK_SCOPE 0xff12
+#define MGID_OF_IPV4 0x401b
+#define MGID_OF_IPV6 0x601b
+#define MGID_ASSIGNED 0xa01b
+
+static struct cm_handles handles;
+
+static bool is_ip_group(const struct in6_addr *host)
+{
+	if (IN6_IS_ADDR_V4MAPPED(host))
+		return IN_MULTICAST(ntohl(host->s6_addr32[3]));
+	return IN6_IS_ADDR_MULTICAST(host);
+}
+
+static void start_mgid(struct in6_addr *mgid, uint16_t signature)
+{
+	mgid->s6_addr16[0] = htons(MGID_LINK_SCOPE);
+	mgid->s6_addr16[1] = htons(signature);
+	mgid->s6_addr16[2] = htons(NIC_DEFAULT_PKEY);
+}
+
+/* The wildcard asks for a new group, whose MGID others can then join as an IPv6 address. */
+static void infiniband_mgid(const struct cm_id *id, const struct cm_address *address,
+			    struct in6_addr *mgid)
+{
+	static uint32_t last_assigned;
+
+	if (cm_address_is_wildcard(address)) {
+		*mgid = (struct in6_addr){ .s6_addr32[3] = htonl(++last_assigned) };
+		start_mgid(mgid, MGID_ASSIGNED);
+		return;
+	}
+	if (address->family == AF_IB || mgid->s6_addr16[1] == htons(MGID_ASSIGNED))
+		return;
+
+	if (IN6_IS_ADDR_V4MAPPED(mgid)) {
+		*mgid = (struct in6_addr){ .s6_addr32[3] = mgid->s6_addr32[3] & htonl(0x0fffffff) };
+		start_mgid(mgid, MGID_OF_IPV4);
+	} else {
+		start_mgid(mgid, MGID_OF_IPV6);
+	}
+	/* Linux keeps the UDP space's groups apart from IPoIB's own. */
+	if (id->space == RDMA_PS_UDP)
+		mgid->s6_addr[7] = 1;
+}
+
+static int find_group(struct request *request, const struct cm_id *id,
+		      const struct cm_address *address, struct cm_peer *group)
+{
+	bool infiniband = id->port->infiniband;
+	struct cm_path path = id->path;
+
+	if (!is_ip_group(&address->host) && !(infiniband && cm_address_is_wildcard(address)))
+		return refuse(request, EINVAL, "%s is not a multicast address",
+			      cm_address_text(address).text);
+
+	path.remote_gid = address->host;
+	path.subnet_local = false;
+	if (infiniband) {
+		infiniband_mgid(id, address, &path.remote_gid);
+		path.remote_lid =
+			FIRST_MULTICAST_LID + ntohl(path.remote_gid.s6_addr32[3]) % MULTICAST_LIDS;
+	} else {
+		path.traffic_class = id->type_of_service;
+	}
+	if (!cm_path_to_peer(&path, id->port, group))
+		return refuse(request, EADDRNOTAVAIL, "%s has lost the address %s",
+			      id->port->nic->name, cm_address_text(&id->source).text);
+	return 0;
+}
+
+static bool announce(struct cm_group *group, const struct cm_peer *peer, uint64_t uid)
+{
+	struct cm_event *event = cm_event_raise(group->id, CM_EVENT_MULTICAST_JOIN, 0);
+
+	if (!event)
+		return false;
+	event->group = group;
+	event->response.uid = uid;
+	event->response.id = group->handle;
+	event->response.param.ud.qp_num = MULTICAST_QPN;
+	event->response.param.ud.qkey = cm_id_qkey(group->id);
+	cm_peer_to_ah(peer, &event->response.param.ud.ah_attr);
+	return true;
+}
+
+int cm_id_join(struct request *request, struct cm_id *id, const struct cm_address *address,
+	       uint64_t uid, uint32_t *handle)
+{
+	struct cm_group *group;
+	struct cm_peer peer;
+	int error;
+
+	if (id->state != CM_ID_ADDR_BOUND && id->state != CM_ID_ADDR_RESOLVED)
+		return cm_id_refuse_state(request, id, "join a group");
+	if (!id->port || !cm_id_is_datagram(id))
+		return refuse(request, EINVAL, "rdma_cm id %u cannot join a group: it is %s",
+			      id->handle, id->port ? "not for UD" : "bound to no device");
+	error = find_group(request, id, address, &peer);
+	if (error)
+		return error;
+
+	group = calloc(1, sizeof(*group));
+	if (!group || !cm_handle_take(&handles, group, &group->handle)) {
+		free(group);
+		return refuse(request, ENOMEM, "no room for another multicast membership");
+	}
+	group->id = id;
+	list_append(&id->groups, &group->link);
+	if (!announce(group, &peer, uid)) {
+		cm_group_leave(group);
+		return ENOMEM;
+	}
+	*handle = group->handle;
+	return 0;
+}
+
+struct cm_group *cm_group_with_handle(uint32_t handle)
+{
+	return cm_handle_object(&handles, handle);
+}
+
+void cm_group_leave(struct cm_group *group)
+{
+	cm_events_drop(group->id, group);
+	list_remove(&group->link);
+	cm_handle_release(&handles, group->handle);
+	free(group);
+}

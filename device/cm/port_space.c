@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Which id holds which port. The spaces are the fabric's own, and share nothing with TCP
+ * or UDP. A listener's children hold no port, so a port is free as soon as its id is gone.
+ */
+#include "device/cm/id.h"
+
+#include "device/cm/index.h"
+
+#define FIRST_EPHEMERAL_PORT 32768
+#define EPHEMERAL_PORTS (65536 - FIRST_EPHEMERAL_PORT)
+#define MAX_BACKLOG 1024
+
+static struct cm_index bound_ids;
+
+static uint64_t service_of(const struct cm_address *address)
+{
+	return cm_service_id(address->space, address->port);
+}
+
+static struct list *bucket_of(uint64_t service_id)
+{
+	return cm_index_bucket(&bound_ids, (uint32_t)service_id);
+}
+
+static bool may_share_port(const struct cm_id *id, const struct cm_address *address,
+			   const struct cm_id *other)
+{
+	if (id->reuse_address && other->reuse_address)
+		return true;
+	if (id->one_family && other->one_family && address->family != other->source.family)
+		return true;
+	return !cm_address_is_wildcard(address) && !cm_address_is_wildcard(&other->source) &&
+	       !IN6_ARE_ADDR_EQUAL(&address->host, &other->source.host);
+}
+
+static int check_port(struct request *request, const struct cm_id *id,
+		      const struct cm_address *address)
+{
+	list_for_each(bucket_of(service_of(address)), struct cm_id, other, in_port_space) {
+		bool wildcard;
+
+		if (other == id || service_of(&other->source) != service_of(address) ||
+		    may_share_port(id, address, other))
+			continue;
+		/* Unlike its sockets, Linux's rdma_cm tells the two clashes apart. */
+		wildcard =
+			cm_address_is_wildcard(address) || cm_address_is_wildcard(&other->source);
+		return refuse(request, wildcard ? EADDRNOTAVAIL : EADDRINUSE,
+			      "rdma_cm cannot use %s: process %d holds %s",
+			      cm_address_text(address).text, other->session->own_pid,
+			      cm_address_text(&other->source).text);
+	}
+	return 0;
+}
+
+static bool port_is_free(const struct cm_address *address)
+{
+	list_for_each(bucket_of(service_of(address)), struct cm_id, other, in_port_space) {
+		if (service_of(&other->source) == service_of(address))
+			return false;
+	}
+	return true;
+}
+
+static int choose_port(struct request *request, struct cm_address *address)
+{
+	static unsigned int next;
+
+	for (unsigned int tries = 0; tries < EPHEMERAL_PORTS; tries++) {
+		address->port = FIRST_EPHEMERAL_PORT + next++ % EPHEMERAL_PORTS;
+		if (port_is_free(address))
+			return 0;
+	}
+	return refuse(request, EADDRNOTAVAIL, "all %u ephemeral rdma_cm ports are in use",
+		      EPHEMERAL_PORTS);
+}
+
+/* With AF_IB, an id of the IB space may name one of the others in its service ID. */
+static int choose_space(struct request *request, const struct cm_id *id, struct cm_address *address)
+{
+	if (!address->space)
+		address->space = id->space;
+	if (address->space == id->space ||
+	    (id->space == RDMA_PS_IB &&
+	     (address->space == RDMA_PS_TCP || address->space == RDMA_PS_UDP)))
+		return 0;
+	return refuse(request, EPROTONOSUPPORT,
+		      "the service ID is of port space %#x, and rdma_cm id %u of %#x",
+		      address->space, id->handle, id->space);
+}
+
+int cm_id_bind(struct request *request, struct cm_id *id, const struct cm_address *address)
+{
+	struct cm_address source = *address;
+	int error;
+
+	if (id->state != CM_ID_IDLE)
+		return cm_id_refuse_state(request, id, "bind");
+	if (!id->one_family_set)
+		id->one_family = source.family == AF_INET;
+
+	error = choose_space(request, id, &source);
+	if (!error)
+		error = source.port ? check_port(request, id, &source) :
+				      choose_port(request, &source);
+	if (!error && !cm_address_is_wildcard(&source))
+		error = cm_id_attach(request, id, &source);
+	if (error)
+		return error;
+
+	id->source = source;
+	cm_address_set_wildcard(&id->destination, source.family);
+	list_append(bucket_of(service_of(&source)), &id->in_port_space);
+	id->state = CM_ID_ADDR_BOUND;
+	return 0;
+}
+
+int cm_id_listen(struct request *request, struct cm_id *id, int backlog)
+{
+	struct cm_address any;
+	int error = 0;
+
+	if (id->state == CM_ID_IDLE) {
+		cm_address_set_wildcard(&any, AF_INET);
+		error = cm_id_bind(request, id, &any);
+	} else if (id->state != CM_ID_ADDR_BOUND) {
+		error = cm_id_refuse_state(request, id, "listen");
+	} else if (id->reuse_address) {
+		/* Ids may share a port only until one of them listens. */
+		id->reuse_address = false;
+		error = check_port(request, id, &id->source);
+		id->reuse_address = error;
+	}
+	if (error)
+		return error;
+
+	id->backlog = backlog > 0 && backlog < MAX_BACKLOG ? backlog : MAX_BACKLOG;
+	id->state = CM_ID_LISTEN;
+	return 0;
+}
+
+static bool listens_at(const struct cm_id *id, const struct cm_address *ip,
+		       const struct in6_addr *gid)
+{
+	const struct cm_address *own = &id->source;
+
+	if (own->family == AF_IB)
+		return cm_address_is_wildcard(own) || IN6_ARE_ADDR_EQUAL(&own->host, gid);
+	if (!ip)
+		return false;
+	if (cm_address_is_wildcard(own))
+		return !id->one_family || own->family == ip->family;
+	return IN6_ARE_ADDR_EQUAL(&own->host, &ip->host);
+}
+
+struct cm_id *cm_listener_for(uint64_t service_id, const struct cm_address *ip,
+			      const struct in6_addr *gid)
+{
+	list_for_each(bucket_of(service_id), struct cm_id, id, in_port_space) {
+		if (id->state == CM_ID_LISTEN && service_of(&id->source) == service_id &&
+		    listens_at(id, ip, gid))
+			return id;
+	}
+	return NULL;
+}
