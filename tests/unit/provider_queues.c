@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * The provider's side of the queue ABI, with this file in the device's place. It
+ * reaches what a real device makes rare: positions that wrap at 2^32, a held
+ * place lock, and messages that are staged or placed at a given moment.
+ */
+/* test: quick asan */
+/* build: providers/nonic/[a-z]*.c provider-common */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include "providers/nonic/placement.h"
+
+#define DEPTH 8
+#define CQ_ENTRIES 16
+#define STAGING_SIZE 1024
+/* Every test crosses the wrap. */
+#define START (UINT32_MAX - 2)
+
+static struct verbs_context_ops ops;
+static struct fixture {
+	struct nonic_context context;
+	union nonic_tag_slot tags[8];
+	struct nonic_doorbell_page page;
+	struct nonic_pd pd;
+	struct nonic_qp qps[2];
+	struct nonic_cq cq;
+	struct nonic_cq_record record;
+	struct nonic_cqe cqes[CQ_ENTRIES];
+	_Alignas(64) char staging[STAGING_SIZE];
+	uint32_t cq_tail;
+	char buffer[1024];
+} f;
+
+static void start_queue(struct nonic_queue *queue)
+{
+	queue->shadow.head = queue->shadow.tail = START;
+	queue->doorbell = nonic_doorbell(&f.context, 70);
+	nonic_queue_set_open(queue, true);
+}
+
+static void set_up_qp(struct nonic_qp *qp)
+{
+	qp->verbs.qp.qp_type = IBV_QPT_RC;
+	qp->opcodes = nonic_transport_opcodes(IBV_QPT_RC);
+	qp->max_inline = 16;
+	qp->send.depth = DEPTH;
+	qp->send.max_sges = 1;
+	assert_int_equal(nonic_queue_init(&qp->send, &f.pd.ibv_pd, DEPTH, 64, 0), 0);
+	assert_int_equal(nonic_receive_queue_init(&qp->receive, &f.pd.ibv_pd, DEPTH, 3, DEPTH), 0);
+	start_queue(&qp->send);
+	start_queue(&qp->receive);
+}
+
+static int set_up(void **state)
+{
+	memset(&f, 0, sizeof(f));
+	f.context.tags.slots = f.tags;
+	f.context.page = &f.page;
+	f.pd.ibv_pd.context = f.cq.verbs.cq.context = &f.context.verbs.context;
+	set_up_qp(&f.qps[0]);
+	set_up_qp(&f.qps[1]);
+
+	f.cq.may_peek = true;
+	f.cq.tags = f.tags;
+	f.cq.record = &f.record;
+	f.cq.ring.address = f.cqes;
+	f.cq.mask = CQ_ENTRIES - 1;
+	f.cq.staging.address = f.staging;
+	f.cq.staging_mask = STAGING_SIZE - 1;
+	f.cq.doorbell = nonic_doorbell(&f.context, 1);
+	f.cq_tail = START;
+	for (uint32_t at = START - CQ_ENTRIES; at != START; at++)
+		f.cqes[at % CQ_ENTRIES].stamp = at + 1;
+	cq_advance(&f.cq, START);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(f.qps); i++) {
+		nonic_queue_destroy(&f.qps[i].send);
+		nonic_queue_destroy(&f.qps[i].receive);
+	}
+	ring_pool_destroy(&f.context.rings);
+	return 0;
+}
+
+static int post_send(uint64_t id)
+{
+	struct ibv_send_wr wr = { .wr_id = id, .opcode = IBV_WR_SEND }, *bad;
+
+	return ops.post_send(&f.qps[0].verbs.qp, &wr, &bad);
+}
+
+/* Posts a receive, and completes it. */
+static struct nonic_cqe *receive(int qp, uint64_t id, uint8_t flags)
+{
+	struct nonic_queue *queue = &f.qps[qp].receive;
+	struct nonic_cqe *cqe = &f.cqes[f.cq_tail++ % CQ_ENTRIES];
+	struct ibv_recv_wr wr = { .wr_id = id }, *bad;
+
+	*cqe = (struct nonic_cqe){ .stamp = f.cq_tail,
+				   .queue = queue->tag,
+				   .wqe = (uint16_t)queue->shadow.head,
+				   .kind = NONIC_CQE_RECEIVE,
+				   .flags = flags };
+	assert_int_equal(ops.post_recv(&f.qps[qp].verbs.qp, &wr, &bad), 0);
+	return cqe;
+}
+
+static struct nonic_cqe *receive_payload(int qp, uint64_t id, size_t offset, const char *text)
+{
+	struct nonic_cqe *cqe = receive(qp, id, NONIC_CQE_PAYLOAD);
+
+	memset(cqe->payload, '!', sizeof(cqe->payload));
+	cqe->address = (uintptr_t)&f.buffer[offset];
+	cqe->length = strlen(text);
+	memcpy(cqe->payload, text, cqe->length);
+	return cqe;
+}
+
+static void stage(size_t offset, uint32_t length, char value, uint32_t size)
+{
+	char *at = &f.staging[f.record.staged % STAGING_SIZE];
+
+	*(struct nonic_staging_record *)at =
+		(struct nonic_staging_record){ (uintptr_t)&f.buffer[offset], length, size };
+	memset(at + nonic_staging_payload_offset(length), value, length);
+	f.record.staged += size;
+}
+
+static struct ibv_wc expect_completion(uint64_t id)
+{
+	struct ibv_wc wc;
+
+	assert_int_equal(ops.poll_cq(&f.cq.verbs.cq, 1, &wc), 1);
+	assert_int_equal(wc.wr_id, id);
+	assert_int_equal(wc.status, IBV_WC_SUCCESS);
+	assert_int_equal(f.record.place_lock, 0);
+	return wc;
+}
+
+static void expect_empty(void)
+{
+	struct ibv_wc wc;
+
+	assert_int_equal(ops.poll_cq(&f.cq.verbs.cq, 1, &wc), 0);
+}
+
+static void one_completion_retires_the_sends_before_it(void **state)
+{
+	for (int id = 0; id < DEPTH; id++)
+		assert_int_equal(post_send(id), 0);
+	assert_int_equal(post_send(DEPTH), ENOMEM);
+	assert_int_equal(f.qps[0].send.record->posted, (uint32_t)(START + DEPTH));
+	assert_int_equal(f.page.summary, 2);
+	assert_int_equal(f.page.rung[1], 1 << 6);
+
+	f.cqes[START % CQ_ENTRIES] = (struct nonic_cqe){ .stamp = START + 1,
+							 .queue = f.qps[0].send.tag,
+							 .wqe = (uint16_t)(START + 4) };
+	assert_int_equal(expect_completion(4).opcode, IBV_WC_SEND);
+	for (int id = 0; id < 5; id++)
+		assert_int_equal(post_send(id), 0);
+	assert_int_equal(post_send(0), ENOMEM);
+}
+
+static void empty_sges_are_left_out_of_a_receive(void **state)
+{
+	struct ibv_sge list[] = { { 1, 0, 1 }, { 2, 20, 2 }, { 3, 0, 3 } };
+	struct ibv_recv_wr wr = { .sg_list = list, .num_sge = 3 }, *bad;
+	struct nonic_queue *queue = &f.qps[0].receive;
+	struct nonic_sge *wqe = queue->ring.address;
+
+	wqe += (size_t)(START & queue->shadow.mask) * 3;
+	memset(wqe, 0xff, queue->stride);
+	assert_int_equal(ops.post_recv(&f.qps[0].verbs.qp, &wr, &bad), 0);
+	assert_memory_equal(&wqe[0], &((struct nonic_sge){ 2, 20, 2 }), sizeof(*wqe));
+	assert_int_equal(wqe[1].length, 0);
+}
+
+static void a_payload_of_any_length_is_placed_exactly(void **state)
+{
+	const char *text = "0123456789abcdefghijklmnopqrstuv";
+
+	for (size_t length = 0; length <= NONIC_CQE_PAYLOAD_SIZE; length++) {
+		const char *tail = text + NONIC_CQE_PAYLOAD_SIZE - length;
+
+		receive_payload(0, length, 1, tail);
+		assert_int_equal(expect_completion(length).byte_len, length);
+		assert_int_equal(f.buffer[0], 0);
+		assert_string_equal(&f.buffer[1], tail);
+	}
+}
+
+static void a_held_place_lock_holds_back_only_deferred_completions(void **state)
+{
+	struct nonic_cqe *cqe;
+	struct ibv_wc wcs[2];
+
+	receive(0, 1, 0);
+	cqe = receive_payload(0, 2, 0, "stale");
+	f.record.place_lock = 0x10002;
+	assert_int_equal(ops.poll_cq(&f.cq.verbs.cq, 2, wcs), 1);
+	expect_empty();
+	assert_int_equal(f.record.place_lock, 0x10002);
+
+	cqe->flags |= NONIC_CQE_PLACED;
+	f.record.place_lock = 0;
+	expect_completion(2);
+	assert_string_equal(f.buffer, "");
+}
+
+static void pieces_are_placed_before_their_completion_and_across_the_wrap(void **state)
+{
+	f.record.staged = f.record.staging_head = -512U;
+	stage(0, 300, 'a', 384);
+	expect_empty();
+	assert_int_equal(strlen(f.buffer), 300);
+	assert_int_equal(f.record.staging_head, -128U);
+
+	stage(0, 0, 0, 128);
+	stage(300, 200, 'b', 256);
+	receive(0, 1, NONIC_CQE_STAGED)->detail.staging_end = f.record.staged;
+	stage(500, 8, 'c', 64);
+	expect_completion(1);
+	assert_int_equal(strspn(f.buffer, "a"), 300);
+	assert_int_equal(strspn(f.buffer + 300, "b"), 200);
+	assert_int_equal(strlen(f.buffer), 500);
+}
+
+static void another_process_asks_the_device_to_place(void **state)
+{
+	struct nonic_cqe *cqe = receive_payload(0, 1, 0, "not here");
+
+	f.cq.fork_depth = fork_depth + 1;
+	expect_empty();
+	assert_int_equal(f.page.rung[0], 1 << 1);
+	cqe->flags |= NONIC_CQE_PLACED;
+	expect_completion(1);
+	assert_string_equal(f.buffer, "");
+}
+
+static void dropping_one_queue_from_a_full_cq_keeps_the_other(void **state)
+{
+	for (int i = 0; i < CQ_ENTRIES; i++)
+		receive_payload(i % 4 == 1 || i % 4 == 2, i, i, "x");
+	nonic_cq_drop(&f.cq.verbs.cq, &f.qps[1].receive, NONIC_ANY_QP);
+	assert_int_equal(f.cq_tail - f.record.consumed, CQ_ENTRIES / 2);
+	for (int i = 0; i < CQ_ENTRIES; i += 4) {
+		expect_completion(i);
+		expect_completion(i + 3);
+	}
+	expect_empty();
+	assert_int_equal(strlen(f.buffer), CQ_ENTRIES);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(one_completion_retires_the_sends_before_it),
+		TEST(empty_sges_are_left_out_of_a_receive),
+		TEST(a_payload_of_any_length_is_placed_exactly),
+		TEST(a_held_place_lock_holds_back_only_deferred_completions),
+		TEST(pieces_are_placed_before_their_completion_and_across_the_wrap),
+		TEST(another_process_asks_the_device_to_place),
+		TEST(dropping_one_queue_from_a_full_cq_keeps_the_other),
+	};
+
+	registry_for_each(provider_ops, table) {
+		ops.poll_cq = table->poll_cq ?: ops.poll_cq;
+		ops.post_send = table->post_send ?: ops.post_send;
+		ops.post_recv = table->post_recv ?: ops.post_recv;
+	}
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
