@@ -7,6 +7,8 @@
 
 #include "device/engine/ethernet/headers.h"
 
+#define IPV4_DONT_FRAGMENT 0x40
+#define IPV4_MORE_FRAGMENTS 0x20
 #define IPV4_MORE_OR_OFFSET 0x3fff
 #define IPV6_FLOW_LABEL_MASK 0xfffff
 #define IPV6_EXTENSION_UNIT 8U
@@ -49,7 +51,8 @@ static void parse_ipv4(struct frame *frame)
 	key->protocol = header[IPV4_PROTOCOL];
 	key->traffic_class = header[IPV4_TOS];
 	key->hop_limit = header[IPV4_TTL];
-	key->ipv4_flags = header[IPV4_FRAGMENT] >> 5;
+	key->ipv4_flags = (header[IPV4_FRAGMENT] & IPV4_DONT_FRAGMENT ? 2 : 0) |
+			  (header[IPV4_FRAGMENT] & IPV4_MORE_FRAGMENTS ? 4 : 0);
 	frame->transport_offset = frame->ip_offset + size;
 	frame->ip_end = frame->ip_offset + load_be16(header + IPV4_LENGTH);
 

@@ -29,7 +29,7 @@ union frame_key {
 		uint8_t protocol; /* the one after IPv6's extension headers */
 		uint8_t traffic_class;
 		uint8_t hop_limit;
-		uint8_t ipv4_flags; /* reserved, DF and MF, as bits 2, 1 and 0 */
+		uint8_t ipv4_flags; /* as verbs number them: DF is 2 and MF is 4 */
 		uint8_t layers; /* enum nonic_frame_flags; here VLAN means that a tag is present */
 	};
 	uint64_t words[8];

@@ -12,8 +12,6 @@ void checksum_fill_transport(const struct frame *frame);
 /* Returns NONIC_FRAME_L3_OK and NONIC_FRAME_L4_OK, as they apply. */
 uint8_t checksum_verify(const struct frame *frame);
 
-#define MAX_TSO_PAYLOAD (1U << 18)
-
 /* Whether @header is Ethernet, IP and TCP headers and nothing more. */
 bool tso_header_is_valid(const struct frame *header);
 

@@ -5,6 +5,7 @@
 #include "device/engine/ethernet/offload.h"
 #include "device/engine/ethernet/switch.h"
 #include "device/engine/link.h"
+#include "kernel-headers/nonic-ethernet-abi.h"
 
 /* requester.offset holds the number of the TSO segment above the steps done for it. */
 #define STEP_BITS 16
@@ -124,7 +125,7 @@ static bool tso_sizes_are_valid(const struct work *work)
 	uint32_t header = work->wqe.ethernet.header_length, mss = work->wqe.ethernet.mss;
 
 	return header >= ETH_HLEN && header <= work->length &&
-	       work->length - header <= MAX_TSO_PAYLOAD && mss &&
+	       work->length - header <= NONIC_MAX_TSO_PAYLOAD && mss &&
 	       tag_size(work) + header + mss <= MAX_FRAME_SIZE &&
 	       segment_count(work) < MAX_SEGMENTS;
 }
