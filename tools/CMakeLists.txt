@@ -6,19 +6,24 @@ set(device "${PROJECT_SOURCE_DIR}/device")
 pkg_check_modules(MNL REQUIRED IMPORTED_TARGET GLOBAL libmnl)
 target_link_libraries(nonic-device PUBLIC PkgConfig::MNL)
 
-file(GLOB daemon_main CONFIGURE_DEPENDS nonicd.c)
-if(daemon_main)
-  add_executable(nonicd nonicd.c)
-  target_link_libraries(nonicd PRIVATE nonic-device)
-  nonic_private_target(nonicd)
-endif()
+add_executable(nonicd nonicd.c)
+target_link_libraries(nonicd PRIVATE nonic-device)
+nonic_private_target(nonicd)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS *.c)
-list(FILTER command_sources EXCLUDE REGEX "/nonicd\\.c$")
+list(FILTER command_sources EXCLUDE REGEX "/(nonicd|selftest)\\.c$")
 file(GLOB client_sources CONFIGURE_DEPENDS "${device}/daemon/client*.c")
 
 add_executable(nonic ${command_sources} ${client_sources} "${device}/daemon/packet.c"
                "${device}/config/options.c" "${device}/config/limits.c")
-target_link_libraries(nonic PRIVATE PkgConfig::JANSSON)
+target_link_libraries(nonic PRIVATE PkgConfig::JANSSON ${CMAKE_DL_LIBS})
 set_target_properties(nonic PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${NONIC_BIN_DIR}")
 install(TARGETS nonic DESTINATION bin)
+
+pkg_check_modules(IBVERBS REQUIRED IMPORTED_TARGET libibverbs)
+add_executable(nonic-selftest selftest/selftest.c)
+target_link_libraries(nonic-selftest PRIVATE PkgConfig::IBVERBS)
+nonic_private_target(nonic-selftest)
+
+install(FILES completion/nonic.bash DESTINATION share/bash-completion/completions RENAME nonic)
+install(FILES completion/nonic.zsh DESTINATION share/zsh/site-functions RENAME _nonic)

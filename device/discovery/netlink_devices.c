@@ -6,12 +6,14 @@
 #include <string.h>
 
 #include "device/discovery/netlink.h"
+#include "device/uverbs/context.h"
 
 static void send_device(struct nldev_query *query, const struct nic *nic)
 {
 	struct nlmsghdr *reply = nldev_begin(query, nic);
 
 	mnl_attr_put_u32(reply, RDMA_NLDEV_ATTR_PORT_INDEX, nic->port_count);
+	mnl_attr_put_u64(reply, RDMA_NLDEV_ATTR_CAP_FLAGS, uverbs_device_flags(nic));
 	mnl_attr_put_strz(reply, RDMA_NLDEV_ATTR_FW_VERSION, nic->model->firmware);
 	mnl_attr_put_u64(reply, RDMA_NLDEV_ATTR_NODE_GUID, nic->node_guid);
 	mnl_attr_put_u64(reply, RDMA_NLDEV_ATTR_SYS_IMAGE_GUID, nic->node_guid);
