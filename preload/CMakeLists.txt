@@ -3,9 +3,15 @@
 nonic_sources(preload_sources .)
 add_library(nonic-preload MODULE ${preload_sources}
             ../device/daemon/client.c ../device/daemon/client_answer.c ../device/daemon/packet.c)
-# The hooks define libc's own names, which fortification would turn into inline wrappers, and they
-# pass on the NULL arguments that libc's prototypes rule out.
-target_compile_options(nonic-preload PRIVATE -U_FORTIFY_SOURCE -fno-delete-null-pointer-checks)
-target_link_libraries(nonic-preload PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
-target_link_options(nonic-preload PRIVATE -Wl,-z,nodelete -Wl,-z,now)
-nonic_private_target(nonic-preload)
+
+nonic_sources(heap_sources heap)
+add_library(nonic-heap MODULE ${heap_sources} next.c)
+
+foreach(preload nonic-preload nonic-heap)
+  # The hooks define libc's own names, which fortification would turn into inline wrappers, and
+  # they pass on the NULL arguments that libc's prototypes rule out.
+  target_compile_options(${preload} PRIVATE -U_FORTIFY_SOURCE -fno-delete-null-pointer-checks)
+  target_link_libraries(${preload} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+  target_link_options(${preload} PRIVATE -Wl,-z,nodelete -Wl,-z,now)
+  nonic_private_target(${preload})
+endforeach()

@@ -54,7 +54,7 @@ static int session_opened(struct session *session)
 	int error = engine_add_process(session->mem_fd, session->identity_fd, &session->process_id);
 
 	if (!error)
-		session->process = &fabric->processes[session->process_id % FABRIC_PROCESSES];
+		session->process = &fabric->processes[id_slot(session->process_id)];
 	return error;
 }
 
