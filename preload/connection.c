@@ -254,7 +254,7 @@ static int call_and_report(size_t limit, struct control_call *call)
 	int saved_errno = errno;
 	int error = call_within(limit, call);
 
-	if (error && call->reason[0] && settings()->verbose)
+	if (call->reason[0] && settings()->verbose)
 		warn_user("%s", call->reason);
 	errno = saved_errno;
 	return error;

@@ -298,7 +298,7 @@ int request_send_reply(struct request *request, int socket_fd, int error)
 		header.error = refuse(request, ENOMEM,
 				      "the daemon has no free descriptor: raise ulimit -Hn");
 	}
-	reason_length = error ? strlen(request->reason) : 0;
+	reason_length = strlen(request->reason);
 	if (reason_length)
 		memcpy(append_chunk(request, CHUNK_REASON, 0, reason_length), request->reason,
 		       reason_length);

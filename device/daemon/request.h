@@ -65,7 +65,10 @@ struct request {
 	size_t reply_length, outputs_length;
 };
 
-/* Records why, for the caller to print if it is verbose, and returns @error. The first stands. */
+/*
+ * Records why, for the caller to print if it is verbose, and returns @error. The first
+ * reason stands. With an @error of 0 it explains a failure that a result reports.
+ */
 int refuse(struct request *request, int error, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /*
