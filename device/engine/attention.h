@@ -25,6 +25,17 @@ enum reason_state {
 	REASON_TOLD,
 };
 
+/* Records why this thread refuses a request, for each QP concerned to note. */
+void refusal_set(const char *format, ...) PRINTF_LIKE(1, 2) COLD;
+
+static inline const char *refusal(void)
+{
+	return caller.thread->refusal;
+}
+
+/* Moves a QP to ERROR, holding either of its locks, and has the daemon see to the flush. */
+void qp_enter_error(struct qp *qp);
+
 /* Records why a request of @qp, or one aimed at it, was refused or dropped. */
 void qp_note(struct qp *qp, const char *format, ...) PRINTF_LIKE(2, 3) COLD;
 

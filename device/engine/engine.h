@@ -39,12 +39,18 @@ struct engine {
 struct engine_caller {
 	struct engine_thread *thread;
 	uint32_t process; /* the id that its locks carry */
-	void *bounce; /* for copies between two other processes */
+	/* Why work was left undone, for whoever decides when to try again. */
+	bool blocked; /* by a lock or a full ring */
+	bool unreachable; /* this process lacks a descriptor or a mapping */
+	bool leaving; /* the program may be about to sleep */
+	void *bounce; /* BOUNCE_SIZE bytes, for copies between two other processes */
 };
 
 extern struct engine engine __attribute__((visibility("hidden")));
 extern _Thread_local struct engine_caller caller
 	__attribute__((visibility("hidden"), tls_model("initial-exec")));
+
+#define BOUNCE_SIZE (128 << 10)
 
 /* How long the daemon leaves queued work to the program's own polls. */
 #define POLLER_GRACE_NS NS_PER_MS

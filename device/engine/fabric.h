@@ -126,6 +126,7 @@ struct engine_thread {
 	_Atomic uint32_t held[LOCK_KINDS]; /* the offset of the last lock of each kind it tried */
 	_Atomic uint64_t epoch; /* the fabric's when it entered the engine; 0 outside */
 	struct journal journal;
+	char refusal[REASON_SIZE]; /* why it last refused or dropped a request */
 };
 
 /* Rare events, counted per port. Traffic is counted per queue, where nobody contends. */

@@ -32,7 +32,7 @@ bool link_is_idle(const struct qp *qp);
  * back. Gives DONE (even if it is lost), BUSY, UNREACHABLE or BAD_SPANS.
  */
 enum verdict link_send_datagram(struct qp *qp, const struct work *work,
-				const struct request *request);
+				const struct ib_request *request);
 
 /* Receives packets, holding no lock. Pollers call it while link_open and not daemon_only. */
 void link_poll(void);

@@ -32,7 +32,7 @@ enum request_flags {
 	REQUEST_INVALIDATE = NONIC_SEND_INVALIDATE,
 };
 
-struct request {
+struct ib_request {
 	uint8_t opcode; /* enum nonic_send_opcode, up to FLUSH */
 	uint8_t flags; /* all but SEND and WRITE are both FIRST and LAST */
 	uint8_t type; /* the sender's enum qp_type */
@@ -40,6 +40,7 @@ struct request {
 	uint32_t dest_qpn;
 	uint32_t psn;
 	uint32_t length; /* of its payload, or of what a READ asks for */
+	uint32_t mtu; /* the payload of each packet but the last, or 0 if it is one packet */
 	uint32_t immediate; /* big-endian data, or the key to invalidate */
 	uint32_t key; /* the rkey, or the Q_Key */
 	uint32_t srq; /* XRC */
@@ -90,13 +91,16 @@ static inline int32_t psn_distance(uint32_t a, uint32_t b)
  * PSN and the packet's size, and counts what it refuses. @original receives
  * what an atomic found.
  */
-enum verdict responder_receive(struct qp *qp, const struct request *request, uint64_t *original);
+enum verdict responder_receive(struct qp *qp, const struct ib_request *request, uint64_t *original);
 
 /* Copies @length bytes of a READ that was accepted, from @address, checking its key again. */
 enum verdict responder_read(struct qp *qp, uint32_t srq, uint32_t key, uint64_t address,
 			    uint32_t length, const struct span *to);
 
-/* Fails the QP for a fault that only the link can see, such as too many READs in flight. */
+/*
+ * Fails the QP for a fault that only the link can see, such as too many READs in
+ * flight. Give the reason by qp_note() first. Returns @verdict.
+ */
 enum verdict responder_refuse(struct qp *qp, enum verdict verdict);
 
 /*
@@ -104,7 +108,7 @@ enum verdict responder_refuse(struct qp *qp, enum verdict verdict);
  * itself. Gives DONE, DROPPED, BUSY, UNREACHABLE or BAD_SPANS. *@member starts
  * at 0, and lets a second call resume a multicast where the first left off.
  */
-enum verdict datagram_deliver(const struct request *request, uint32_t *member);
+enum verdict datagram_deliver(const struct ib_request *request, uint32_t *member);
 
 /*
  * Delivers a raw packet to the QP or WQ with that doorbell, taking the locks
@@ -145,7 +149,7 @@ enum verdict work_resolve(struct qp *qp, struct work *work);
 
 /* Fills in the request for @length bytes of @work from @offset, but for its PSN. */
 void work_request(const struct qp *qp, const struct work *work, uint32_t offset, uint32_t length,
-		  struct request *request);
+		  struct ib_request *request);
 
 /* A bind or invalidate, which sends nothing and runs when it is the oldest WQE. */
 static inline bool work_is_local(const struct work *work)
