@@ -109,7 +109,7 @@ int cm_id_connect(struct request *request, struct cm_id *id, const struct rdma_u
 		return error;
 
 	id->qpn = message.qpn;
-	verdict = cm_hooks_judge(id);
+	verdict = cm_hooks_judge(id, &peer);
 	if (verdict == CM_PROCEED) {
 		connection = cm_connection_request(&peer, &message);
 		if (!connection)

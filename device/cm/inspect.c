@@ -13,6 +13,8 @@ static void describe(const struct cm_id *id, struct cm_id_info *info)
 		.qp_type = id->qp_type,
 		.state = id->state,
 		.state_name = cm_id_state_name(id),
+		.listening = id->state == CM_ID_LISTEN,
+		.peer_is_local = id->connection && cm_peer_is_local(&id->connection->peer),
 		.qpn = id->qpn,
 	};
 	cm_address_store(&id->source, &info->source, sizeof(info->source));
@@ -29,12 +31,13 @@ void cm_for_each_id(void (*visit)(const struct cm_id_info *info, void *argument)
 	}
 }
 
-enum cm_verdict cm_hooks_judge(const struct cm_id *id)
+enum cm_verdict cm_hooks_judge(const struct cm_id *id, const struct cm_peer *peer)
 {
 	enum cm_verdict verdict = CM_PROCEED;
 	struct cm_id_info info;
 
 	describe(id, &info);
+	info.peer_is_local = cm_peer_is_local(peer);
 	registry_for_each(cm_hooks, hook) {
 		if (hook->connecting && verdict == CM_PROCEED)
 			verdict = hook->connecting(&info);

@@ -18,6 +18,9 @@ struct cm_id_info {
 	uint8_t qp_type; /* enum ib_uverbs_qp_type */
 	uint8_t state; /* as in RDMA_NLDEV_ATTR_RES_STATE */
 	const char *state_name; /* as `rdma resource` spells it */
+	bool listening;
+	/* For a hook: the other end, or the request being judged, is on this fabric too. */
+	bool peer_is_local;
 	uint32_t qpn; /* 0 until it connects or accepts */
 	/* AF_INET, AF_INET6, AF_IB, or AF_UNSPEC if there is none yet. */
 	struct sockaddr_storage source, destination;
@@ -51,7 +54,8 @@ bool cm_break_connection(uint32_t handle);
 
 /* The CM's own side of the hooks. */
 struct cm_id;
-enum cm_verdict cm_hooks_judge(const struct cm_id *id);
+struct cm_peer;
+enum cm_verdict cm_hooks_judge(const struct cm_id *id, const struct cm_peer *peer);
 void cm_hooks_announce(const struct cm_id *id);
 
 #endif

@@ -130,7 +130,7 @@ void cm_request_arrived(const struct cm_peer *peer, const struct cm_message *req
 	if (!listener->backlog)
 		return;
 
-	verdict = cm_hooks_judge(listener);
+	verdict = cm_hooks_judge(listener, peer);
 	if (verdict == CM_PROCEED)
 		offer(listener, &arrival);
 	else if (verdict == CM_FORCE_REJECT)
