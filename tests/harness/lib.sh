@@ -81,6 +81,19 @@ client_server() {
 	((status == 0)) || fail "$*"$'\n'"$(tail -n 30 server.log client.log)"
 }
 
+daemon_pid() {
+	nonic status --json | python3 -c 'import json, sys; print(json.load(sys.stdin)["fabric"]["pid"])'
+}
+
+# move_to_debian13_if_asked "$@"
+# With --debian13 first, a root test starts afresh in that root, as an unprivileged test.
+move_to_debian13_if_asked() {
+	[[ ${1-} == --debian13 ]] || return 0
+	shift
+	exec "$NONIC_SOURCE_DIR/buildlib/debian13" run "$NONIC_SOURCE_DIR/tests/harness/run-test" \
+		--timeout 3600 -- bash "$0" "$@"
+}
+
 # run_cases [NAME]...
 # Runs each function case_NAME, or all of them, in a subshell and a directory of its own.
 run_cases() {

@@ -1,0 +1,409 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * A process is killed or stopped while it works on a survivor's queues, which a
+ * healthy peer shares. The deterministic cases single-step the victim into a
+ * verb, so every instruction of the engine is a crash point, with no hook in it.
+ */
+/* test: quick -- --brief */
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "tests/behaviour/fixture/fixture.h"
+
+#define SLOT 2048
+#define COUNTER (BUFFER_SIZE - 8)
+#define SOURCE (BUFFER_SIZE - 2 * SLOT)
+#define HEALTHY_LENGTH 100
+#define VICTIMS_ADDEND (1ULL << 32)
+
+/* What the victim is doing. The survivor sets these before it forks. */
+static enum ibv_wr_opcode opcode;
+static uint32_t length;
+
+static struct ibv_comp_channel *channel;
+static struct ibv_srq *srq;
+static struct ibv_qp *healthy, *bystander;
+
+static uint64_t *counter(void)
+{
+	return (uint64_t *)(me.buffer + COUNTER);
+}
+
+static void prepare_survivor(void)
+{
+	struct ibv_cq *own = create_cq(4, NULL, 0);
+
+	channel = made(ibv_create_comp_channel(me.context));
+	me.receive_cq = create_cq(128, channel, 0);
+	srq = create_srq(64, 1);
+	healthy = connect_pair(.srq = srq, IMPATIENT);
+	bystander = connect_pair(.send_cq = own, .receive_cq = create_cq(4, NULL, 0));
+}
+
+static void await_traced_stop(pid_t victim, int *signal)
+{
+	int status;
+
+	expect_equal(waitpid(victim, &status, 0), victim);
+	expect(WIFSTOPPED(status));
+	*signal = WSTOPSIG(status);
+}
+
+static void submit_to_tracer(void)
+{
+	if (ptrace(PTRACE_TRACEME, 0, NULL, NULL))
+		skip("ptrace is not allowed here");
+	raise(SIGSTOP);
+}
+
+/* Returns how many instructions the victim ran: fewer than asked if it reached its second stop. */
+static uint32_t step(pid_t victim, uint32_t instructions)
+{
+	int signal;
+
+	await_traced_stop(victim, &signal);
+	for (uint32_t done = 0; done < instructions; done++) {
+		expect_ok(ptrace(PTRACE_SINGLESTEP, victim, NULL, NULL));
+		await_traced_stop(victim, &signal);
+		if (signal == SIGSTOP)
+			return done;
+	}
+	return instructions;
+}
+
+static void end_victim(pid_t victim)
+{
+	int status;
+
+	expect_ok(kill(victim, SIGKILL));
+	expect_equal(waitpid(victim, &status, 0), victim);
+	expect(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+}
+
+static void resume_and_join(pid_t victim)
+{
+	int status;
+
+	do {
+		expect_ok(ptrace(PTRACE_CONT, victim, NULL, NULL));
+		expect_equal(waitpid(victim, &status, 0), victim);
+	} while (WIFSTOPPED(status));
+	expect_ok(status);
+}
+
+/* The first request maps and binds whatever the second needs, so that the second is short. */
+static void post_under_tracer(void)
+{
+	const struct request *request =
+		REQUEST(.qp = connect_pair(), .opcode = opcode, .length = length,
+			.offset = opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ? SLOT : 0,
+			.remote = opcode == IBV_WR_ATOMIC_FETCH_AND_ADD ? COUNTER : 8 * SLOT,
+			.compare_add = VICTIMS_ADDEND);
+
+	fill(me.buffer, length, length);
+	run_request(request);
+	submit_to_tracer();
+	expect_ok(submit_send(request));
+	raise(SIGSTOP);
+	expect_sent(0);
+}
+
+struct tally {
+	unsigned int ids; /* a bit for each receive that has come back */
+	int victims, healthy;
+};
+
+static void count_receive(struct tally *tally, struct ibv_wc wc)
+{
+	expect(wc.wr_id < 3 && !(tally->ids & 1 << wc.wr_id));
+	tally->ids |= 1 << wc.wr_id;
+	if (wc.qp_num == healthy->qp_num) {
+		expect(wc.status == IBV_WC_SUCCESS && wc.byte_len == HEALTHY_LENGTH);
+		expect_pattern(me.buffer + wc.wr_id * SLOT, HEALTHY_LENGTH, 1);
+		tally->healthy++;
+	} else if (wc.status != IBV_WC_WR_FLUSH_ERR) {
+		expect(wc.status == IBV_WC_SUCCESS && wc.byte_len == length);
+		expect_pattern(me.buffer + (wc.opcode == IBV_WC_RECV ? wc.wr_id : 8) * SLOT, length,
+			       length);
+		tally->victims++;
+	}
+	memset(me.buffer + wc.wr_id * SLOT, 0, SLOT);
+}
+
+static void take_cq_event(void)
+{
+	struct ibv_cq *cq;
+	void *context;
+
+	expect(becomes_readable(channel->fd, PATIENCE_NS));
+	expect_ok(ibv_get_cq_event(channel, &cq, &context));
+	ibv_ack_cq_events(cq, 1);
+}
+
+static void post_healthy_work(void)
+{
+	fill(me.buffer + SOURCE, HEALTHY_LENGTH, 1);
+	post(FETCH_ADD, .qp = healthy, .id = 1, .offset = SOURCE + SLOT, .remote = COUNTER,
+	     .compare_add = 1);
+	post(.qp = healthy, .id = 2, .offset = SOURCE, .length = HEALTHY_LENGTH);
+}
+
+/* What shares no queue with the victim must not even notice it. */
+static void carry_on_elsewhere(void)
+{
+	post_receive(.qp = bystander, .offset = 10 * SLOT, .length = 8);
+	run(.qp = bystander, .offset = 11 * SLOT, .length = 8);
+	expect_completion(bystander->recv_cq, 0, IBV_WC_SUCCESS);
+	expect_ok(ibv_destroy_qp(
+		new_qp(.send_cq = bystander->send_cq, .receive_cq = bystander->recv_cq)));
+	expect_ok(ibv_dereg_mr(made(ibv_reg_mr(me.pd, me.buffer + 12 * SLOT, 8, FULL_ACCESS))));
+}
+
+/* Every receive comes back once: with the victim's message, flushed, or with a healthy one. */
+static void account_for_receives(struct tally *tally)
+{
+	struct ibv_wc wc;
+	int sent = 1;
+
+	move_qp(me.qp, IBV_QPS_ERR);
+	expect_event(IBV_EVENT_QP_LAST_WQE_REACHED, me.qp);
+	while (poll_cq(me.receive_cq, 1, &wc))
+		count_receive(tally, wc);
+	for (; tally->ids != 7; sent++) {
+		run(.qp = healthy, .offset = SOURCE, .length = HEALTHY_LENGTH);
+		count_receive(tally, next_completion(me.receive_cq));
+	}
+	expect_equal(tally->healthy, sent);
+	expect_ok(ibv_destroy_qp(me.qp));
+}
+
+static uint32_t interrupt_a_post(uint32_t instructions, bool kills)
+{
+	const bool atomic = opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+	struct tally tally = { 0 };
+	struct ibv_wc wc;
+	pid_t victim;
+
+	*counter() = 0;
+	for (int id = 0; id < 3; id++)
+		post_receive(.srq = srq, .id = id, .offset = id * SLOT, .length = SLOT);
+	victim = fork_target(post_under_tracer);
+	connect_pair(.srq = srq);
+	leave_target();
+	if (!atomic)
+		count_receive(&tally, next_completion(me.receive_cq));
+	expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
+	instructions = step(victim, instructions);
+
+	if (kills) {
+		end_victim(victim);
+		/* If the message got as far as its completion, it has its event too. */
+		if (poll_cq(me.receive_cq, 1, &wc)) {
+			expect(becomes_readable(channel->fd, PATIENCE_NS));
+			count_receive(&tally, wc);
+		}
+		post_healthy_work();
+	} else {
+		post_healthy_work();
+		carry_on_elsewhere();
+		settle();
+		resume_and_join(victim);
+	}
+	expect_sent(1);
+	expect_sent(2);
+	do
+		take_cq_event();
+	while (becomes_readable(channel->fd, 0));
+	account_for_receives(&tally);
+
+	expect_equal((uint32_t)*counter(), 1);
+	tally.victims += *counter() / VICTIMS_ADDEND;
+	expect(tally.victims == 2 || (kills && tally.victims == 1));
+	return instructions;
+}
+
+/* Tries as many points as asked, evenly spread from a random first one, or else every point. */
+static void sweep(uint32_t (*round)(uint32_t instructions, bool kills), bool kills)
+{
+	uint64_t random = test_seed() + me.extended;
+	uint32_t total, stride;
+
+	prepare_survivor();
+	total = round(100000, kills);
+	stride = MAX_OF(total / repetitions(20), 1);
+	for (uint32_t at = random_below(&random, stride); at < total; at += stride) {
+		snprintf(failure_note, sizeof(failure_note), "after %u of %u instructions", at,
+			 total);
+		round(at, kills);
+	}
+	if (stride == 1)
+		printf("  at each of %u instructions\n", total);
+}
+
+static void sweep_post(enum ibv_wr_opcode what, uint32_t bytes, bool kills)
+{
+	opcode = what;
+	length = bytes;
+	sweep(interrupt_a_post, kills);
+}
+
+#define INTERRUPTED(name, what, bytes)          \
+	SOLO(killed_in_##name)                  \
+	{                                       \
+		sweep_post(what, bytes, true);  \
+	}                                       \
+	SOLO(stopped_in_##name)                 \
+	{                                       \
+		sweep_post(what, bytes, false); \
+	}
+
+INTERRUPTED(a_short_send, IBV_WR_SEND, 24)
+INTERRUPTED(a_long_send, IBV_WR_SEND, 1000)
+INTERRUPTED(a_write_with_immediate, IBV_WR_RDMA_WRITE_WITH_IMM, 200)
+INTERRUPTED(an_atomic, IBV_WR_ATOMIC_FETCH_AND_ADD, 8)
+
+static void poll_under_tracer(void)
+{
+	connect_pair();
+	post_receive(.length = 1000);
+	post_receive(.length = 1000);
+	meet();
+	meet();
+	expect_received(0, 1000);
+	submit_to_tracer();
+	expect_received(0, 1000);
+	raise(SIGSTOP);
+	while (__atomic_load_n(me.buffer + 999, __ATOMIC_ACQUIRE) != 0xee)
+		usleep(50);
+	for (int i = 0; i < 1000; i++)
+		expect_equal(me.buffer[i], 0xee);
+}
+
+/* The victim is polling a message, and the survivor writes over the same bytes. */
+static uint32_t interrupt_a_poll(uint32_t instructions, bool kills)
+{
+	pid_t victim = fork_target(poll_under_tracer);
+	struct remote victims = peer;
+	enum ibv_wc_status status;
+
+	connect_pair(IMPATIENT);
+	meet();
+	memset(me.buffer, 0x11, 1000);
+	run(.length = 1000);
+	run(.length = 1000);
+	meet();
+	leave_target();
+	instructions = step(victim, instructions);
+	memset(me.buffer, 0xee, 1000);
+	post(WRITE, .length = 1000, .rkey = victims.rkey, .remote = victims.address - peer.address);
+	carry_on_elsewhere();
+	if (kills)
+		end_victim(victim);
+	else
+		resume_and_join(victim);
+	status = next_completion(me.send_cq).status;
+	expect(status == IBV_WC_SUCCESS || (kills && status == IBV_WC_RETRY_EXC_ERR));
+	expect_ok(ibv_destroy_qp(me.qp));
+	return instructions;
+}
+
+SOLO(killed_in_a_poll)
+{
+	sweep(interrupt_a_poll, true);
+}
+
+SOLO(stopped_in_a_poll)
+{
+	sweep(interrupt_a_poll, false);
+}
+
+/*
+ * Kills at random moments
+ */
+
+static uint32_t length_of_message(uint32_t number)
+{
+	return number % 3 ? number % 33 : number * 97 % SLOT;
+}
+
+static void stream(void)
+{
+	connect_pair();
+	for (uint32_t number = 0;; number++) {
+		fill(me.buffer, length_of_message(number), number);
+		if (number % 4 == 0)
+			post(FETCH_ADD, .offset = SLOT, .remote = COUNTER, .unsignalled = true);
+		if (number % 4 == 1)
+			post(WRITE, .remote = SOURCE, .length = SLOT, .unsignalled = true);
+		run(.opcode = IBV_WR_SEND_WITH_IMM, .immediate = number,
+		    .length = length_of_message(number));
+	}
+}
+
+/* The numbers of the next message from the healthy peer and from the victim. */
+static uint32_t expected_numbers[2];
+
+static void check_and_repost(struct ibv_wc wc)
+{
+	uint32_t *number = &expected_numbers[wc.qp_num != healthy->qp_num];
+
+	if (wc.status != IBV_WC_WR_FLUSH_ERR || wc.qp_num == healthy->qp_num) {
+		expect_equal(wc.status, IBV_WC_SUCCESS);
+		expect_equal(wc.imm_data, *number);
+		expect_equal(wc.byte_len, length_of_message(*number));
+		expect_pattern(me.buffer + wc.wr_id * SLOT, wc.byte_len, (*number)++);
+	}
+	post_receive(.srq = srq, .id = wc.wr_id, .offset = wc.wr_id * SLOT, .length = SLOT);
+}
+
+static void kill_a_stream(uint32_t after_messages)
+{
+	pid_t victim = fork_target(stream);
+	uint64_t deadline = now_ns() + PATIENCE_NS;
+	struct ibv_wc wc;
+
+	connect_pair(.srq = srq, .timeout = 1, .retry_count = 0);
+	for (expected_numbers[1] = 0; expected_numbers[1] < after_messages;)
+		check_and_repost(next_completion(me.receive_cq));
+	end_victim(victim);
+	do {
+		post(WRITE, .length = 8);
+		wc = next_completion(me.send_cq);
+	} while (wc.status == IBV_WC_SUCCESS && now_ns() < deadline);
+	expect_equal(wc.status, IBV_WC_RETRY_EXC_ERR);
+	expect_event(IBV_EVENT_QP_LAST_WQE_REACHED, me.qp);
+	for (int i = 0; i < 64 && poll_cq(me.receive_cq, 1, &wc); i++)
+		check_and_repost(wc);
+	expect_ok(ibv_destroy_qp(me.qp));
+	leave_target();
+}
+
+SOLO(killed_at_random_beside_a_healthy_stream)
+{
+	uint64_t random = test_seed(), rounds = repetitions(50);
+	unsigned int seen = 0;
+	pid_t healthy_peer;
+
+	srq = create_srq(32, 1);
+	for (int id = 0; id < 32; id++)
+		post_receive(.srq = srq, .id = id, .offset = id * SLOT, .length = SLOT);
+	healthy_peer = fork_target(stream);
+	healthy = connect_pair(.srq = srq);
+	leave_target();
+	for (uint64_t round = 0; round < rounds; round++) {
+		snprintf(failure_note, sizeof(failure_note), "in round %" PRIu64, round);
+		kill_a_stream(random_below(&random, 200));
+	}
+	/* No receive was lost, and none is in the SRQ twice. */
+	for (int i = 0; i < 32; i++) {
+		struct ibv_wc wc = next_completion(me.receive_cq);
+
+		seen |= 1U << wc.wr_id;
+		check_and_repost(wc);
+	}
+	expect_equal(seen, UINT32_MAX);
+	end_victim(healthy_peer);
+}
