@@ -3,6 +3,7 @@
 
 #define NO_PORT UINT32_MAX
 
+bool (*switch_capture)(const struct frame *frame);
 void (*switch_tap_output)(const struct passage *passage);
 
 /* Never 0, so that it differs from an empty entry. */
@@ -86,6 +87,11 @@ enum verdict switch_forward(struct passage *passage)
 	passage->steps_seen = 0;
 	passage->wanted = false;
 	passage->verified = false;
+	if (passage_step(passage) && switch_capture) {
+		if (!switch_capture(&passage->frame))
+			return VERDICT_BUSY;
+		passage_step_done(passage);
+	}
 	if (ethernet_tables()->has_tap)
 		verdict = visit_tap(passage, egress);
 

@@ -51,7 +51,8 @@ static inline void passage_step_done(struct passage *passage)
 	passage->steps_done = passage->steps_seen;
 }
 
-/* Set in the daemon, which alone holds the tap. */
+/* Set only in the daemon, which alone holds the tap, and does all sending during a capture. */
+extern bool (*switch_capture)(const struct frame *frame); /* false: the frame must wait */
 extern void (*switch_tap_output)(const struct passage *passage);
 
 #endif

@@ -124,6 +124,10 @@ static const struct uverbs_driver driver = {
 	.resize_srq = nonic_resize_srq,
 	.describe_qp = nonic_describe_qp,
 	.answer_qp = nonic_answer_qp,
+	.describe_wq = nonic_describe_wq,
+	.answer_wq = nonic_answer_wq,
+	.modify_wq = nonic_modify_wq,
+	.describe_flow = nonic_describe_flow,
 };
 
 static const struct model model = {

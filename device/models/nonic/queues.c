@@ -192,7 +192,7 @@ int nonic_describe_qp(struct uverbs_command *command, struct uverbs_qp *qp,
 	int error;
 
 	if (qp->table)
-		return uverbs_refuse(command, EOPNOTSUPP, "this model has no hash QPs");
+		return nonic_describe_hash_qp(command, qp, description);
 	if (qp->type == QP_XRC_TARGET)
 		return 0;
 

@@ -1,20 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Which ports get their own frames back. */
+/* Connects the switch to the ports and to captures. */
+#include "device/capture/capture.h"
 #include "device/daemon/daemon.h"
-#include "device/engine/ethernet/tables.h"
+#include "device/engine/ethernet/switch.h"
 #include "device/ports/ports.h"
 
+static bool capture(const struct frame *frame)
+{
+	if (capture_is_behind())
+		return false;
+	capture_frame(frame->bytes, frame->length);
+	return true;
+}
+
 /*
- * Programs share a nonic port, so it always does. A port that poses as another
- * NIC is forwarded on, where an echo would circle for ever. It gets one only if
- * there is nobody else to talk to, as if it had a loopback plug.
+ * Programs share a nonic port, so it gets its own frames back. A port that poses
+ * as another NIC is forwarded on, where an echo would circle for ever. It gets
+ * one only if there is nobody else to talk to, as if it had a loopback plug.
  */
 static int start(void)
 {
 	bool alone = !nic_port_at(1) && !config.tap;
 
-	for_each_nic_port(port) ethernet_tables()->hears_itself[port->index] =
-		!port->nic->model->ethernet_only || alone;
+	for_each_nic_port(port)
+		ethernet_tables()->hears_itself[port->index] =
+			!port->nic->model->ethernet_only || alone;
+	switch_capture = capture;
 	return 0;
 }
 
