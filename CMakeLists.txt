@@ -4,6 +4,7 @@ project(nonic VERSION 0.1.0 LANGUAGES C)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/buildlib")
 include(nonic)
+include(build-id)
 
 set(parts device preload providers tools bench examples docs)
 if(NONIC_TESTS)
