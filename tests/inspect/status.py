@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""`nonic status`, `nonic top`, `rdma resource`, `rdma statistic` and sysfs against known states."""
+# test: quick asan
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+import unittest
+
+PORT = '/sys/class/infiniband/nonic0/ports/1'
+
+
+def output(*command):
+    return subprocess.check_output(command, text=True)
+
+
+def rdma(*words):
+    return json.loads(output('nonic', 'run', 'rdma', '-j', '-d', *words))
+
+
+def only(rows, **wanted):
+    [row] = [row for row in rows if wanted.items() <= row.items()]
+    return row
+
+
+class Scene(unittest.TestCase):
+    program = 'status-scene'
+
+    @classmethod
+    def setUpClass(cls):
+        os.chdir(tempfile.mkdtemp())
+        os.environ['NONIC_FABRIC'] = cls.__name__
+        shutil.copy(shutil.which('status-scene'), cls.program)
+        cls.scene = subprocess.Popen(['./' + cls.program, '*/' + cls.__name__.lower()])
+        while not os.path.exists('facts'):
+            assert cls.scene.poll() is None, 'the scene ended early'
+            time.sleep(0.01)
+        with open('facts') as facts:
+            cls.facts = {name: int(value) for name, value in map(str.split, facts)}
+
+    @classmethod
+    def tearDownClass(cls):
+        open('done', 'w').close()
+        assert cls.scene.wait() == 0
+
+    def assertHas(self, row, **wanted):
+        self.assertEqual({key: row.get(key) for key in wanted}, wanted)
+
+
+class Still(Scene):
+    # A name is the user's text: a quote, an escape sequence and a byte that is not UTF-8.
+    program = os.fsdecode(b'a"\x1b[1m\xff')
+
+    def setUp(self):
+        self.status = json.loads(output('nonic', 'status', '--json'))
+
+    def qp(self, name):
+        return only(self.status['qps'], qpn=self.facts[name])
+
+    def test_process(self):
+        self.assertHas(only(self.status['processes'], pid=self.facts['pid']),
+                       process='a"\x1b[1m?', qps=3, cqs=3, srqs=2, mrs=202,
+                       registered_bytes=256 * 1024 + 4096 + 2000)
+
+    def test_healthy_qp(self):
+        qp = self.qp('healthy')
+        self.assertHas(qp, type='RC', state='RTS', peer_qpn=qp['qpn'],
+                       peer_address=self.status['ports'][0]['gid'], send_fill=0, receive_fill=2,
+                       receive_depth=64, sent_messages=3, sent_bytes=3000, received_bytes=3000,
+                       send_psn=0, last_error=None)
+        self.assertHas(only(self.status['cqs'], cqn=qp['receive_cq']), fill=3, vector=3, users=1)
+
+    def test_waiting_qp(self):
+        qp = self.qp('waiting')
+        self.assertHas(qp, state='RTS', send_fill=2, send_depth=64)
+        self.assertHas(only(self.status['srqs'], srqn=qp['srq']), fill=0, depth=16, users=1)
+        self.assertHas(only(self.status['srqs'], users=0), fill=7, depth=32)
+
+    def test_failed_qp(self):
+        qp = self.qp('failed')
+        self.assertRegex(qp['state'], '^ERR')
+        self.assertRegex(qp['last_error'], '(?i)access')
+        self.assertIn('56 bytes', qp['reason'])
+
+    def test_ways_into_memory(self):
+        self.assertHas(only(self.status['mrs'], key=self.facts['private_key']), access='lwrab',
+                       iova=hex(self.facts['private_address']), way='completion+address')
+        self.assertHas(only(self.status['mrs'], key=self.facts['mapped_key']), access='r',
+                       length=4096, way='mapped')
+        self.assertEqual({mr['way'] for mr in self.status['mrs'] if mr['length'] == 10},
+                         {'address'})
+
+    def test_cm_id(self):
+        self.assertHas(only(self.status['cm_ids']), state='LISTEN', source='127.0.0.1:7471',
+                       destination=None, port_space='TCP', pid=self.facts['pid'])
+
+    def test_text(self):
+        text = output('nonic', 'status')
+        self.assertIn(r'a"\x1b[1m\xff', text)
+        self.assertRegex(text, rf'QPN .*\n +{self.facts["failed"]} .*\n +last error: .*\n +reason:')
+        self.assertRegex(text, rf'\n +{self.facts["healthy"]} .* RTS .* 0/64 +2/64 ')
+        self.assertIn('and 162 more', text)
+        self.assertEqual(output('nonic', 'status', '--all').count(' address\n'), 200)
+
+    def test_rdma_resource(self):
+        def show(*words):
+            # Older versions of rdma print the odd name as it is.
+            text = subprocess.check_output(['nonic', 'run', 'rdma', 'resource', 'show', *words])
+            return text.decode(errors='replace').splitlines()
+
+        self.assertHas(only(rdma('resource', 'show')), pd=2, cq=3, qp=3, cm_id=1, mr=202, srq=2)
+        healthy, pid = self.facts['healthy'], self.facts['pid']
+        [line] = show('qp', 'link', 'nonic0/1', 'lqpn', str(healthy))
+        self.assertRegex(line, f'lqpn {healthy} rqpn {healthy} type RC state RTS .* pid {pid} ')
+        self.assertEqual(len(show('qp')), 3)
+        self.assertEqual(len(show('qp', 'link', 'nonic0/1', 'state', 'ERR')), 1)
+        self.assertEqual(len(set(show('mr'))), 202)
+        self.assertEqual([len(show(kind)) for kind in ('cq', 'srq')], [3, 2])
+        self.assertEqual(len(show('ctx')), self.status['processes'][0]['contexts'])
+        self.assertRegex(show('cm_id')[0], 'state LISTEN ps TCP .* src-addr 127.0.0.1:7471')
+
+    def test_counters_agree(self):
+        port = self.status['ports'][0]
+        statistics = only(rdma('statistic', 'show'))
+        self.assertHas(statistics, rx_bytes=3000, rx_messages=3, tx_bytes=port['sent_bytes'],
+                       req_cqe_error=1)
+        self.assertGreater(statistics['out_of_buffer'], 0)
+        self.assertEqual(output('nonic', 'run', 'cat', f'{PORT}/counters/port_rcv_data',
+                                f'{PORT}/hw_counters/req_cqe_error').split(), ['750', '1'])
+
+
+class Busy(Scene):
+    def test_top(self):
+        rounds = output('nonic', 'top', '--interval', '0.2', '--count', '3').split('  QPN ')[1:]
+        self.assertEqual(len(rounds), 3)
+        rows = [line.split() for text in rounds for line in text.splitlines()[1:3]]
+        for row in rows:
+            messages = int(row[7])
+            if int(row[0]) == self.facts['idle']:
+                self.assertEqual(messages, 0)
+            else:
+                # It sleeps a millisecond after each.
+                self.assertLess(messages, 1100)
+        self.assertTrue(any(int(row[0]) == self.facts['busy'] and int(row[7]) for row in rows[::2]))
+
+    def test_sysfs_counters_are_live(self):
+        watch = f'''n=$(cat {PORT}/counters/port_xmit_data)
+            while [ "$(cat {PORT}/counters/port_xmit_data)" = "$n" ]; do sleep 0.01; done'''
+        subprocess.run(['nonic', 'run', 'sh', '-c', watch], check=True, timeout=30)
+
+
+if __name__ == '__main__':
+    unittest.main()
