@@ -93,7 +93,7 @@ static size_t deliver_datagram(struct arrival *arrival, enum verdict *obstacle)
 	/* An IPv4 header takes the second half of the GRH's place. */
 	size_t grh_start = address_is_ipv4(&envelope->destination) ? IPV4_HEADER_SIZE : 0;
 	uint8_t grh[ENVELOPE_MAX_SIZE] = { 0 };
-	struct request request;
+	struct ib_request request;
 
 	request_of_packet(&arrival->packet, &request);
 	request.spans = &payload;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "device/wire/envelope.h"
 
+#include <arpa/inet.h>
 #include <endian.h>
 #include <libdeflate.h>
 #include <netinet/ip.h>
@@ -20,6 +21,16 @@
 #define CRC_POLYNOMIAL 0xedb88320U
 #define CRC_ONE 0x80000000U
 #define CRC_INVERSE_OF_X (CRC_POLYNOMIAL << 1 | 1)
+
+const char *address_text(const uint8_t gid[16], char text[INET6_ADDRSTRLEN])
+{
+	struct in6_addr address;
+
+	memcpy(&address, gid, sizeof(address));
+	if (address_is_ipv4(&address))
+		return inet_ntop(AF_INET, &address.s6_addr32[3], text, INET6_ADDRSTRLEN);
+	return inet_ntop(AF_INET6, &address, text, INET6_ADDRSTRLEN);
+}
 
 static __be16 ipv4_checksum(const struct iphdr *header)
 {

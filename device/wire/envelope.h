@@ -37,6 +37,9 @@ static inline bool address_is_multicast(const struct in6_addr *address)
 					  IN6_IS_ADDR_MULTICAST(address);
 }
 
+/* Returns @text. An IPv4 address is shown as one. */
+const char *address_text(const uint8_t gid[16], char text[INET6_ADDRSTRLEN]);
+
 /* Writes the headers for a packet of @size bytes, with no UDP checksum. Returns their size. */
 size_t envelope_write(uint8_t *headers, const struct envelope *envelope, size_t size);
 

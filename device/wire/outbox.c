@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "device/wire/outbox.h"
 
-#include <arpa/inet.h>
 #include <errno.h>
 #include <string.h>
 
@@ -116,7 +115,7 @@ static COLD uint32_t discard(struct outbox *outbox, const char *why)
 {
 	char address[INET6_ADDRSTRLEN];
 
-	inet_ntop(AF_INET6, &outbox->envelope.destination, address, sizeof(address));
+	address_text(outbox->origin.av.dgid, address);
 	qp_note(outbox->qp, "packets from QP %u to %s cannot be sent: %s", outbox->origin.qpn,
 		address, why);
 	port_count(outbox->origin.port, COUNT_TRANSMIT_DISCARD);

@@ -57,7 +57,7 @@ static void forget_responses_from(struct qp *qp, uint32_t psn)
 	}
 }
 
-static void owe_response(struct qp *qp, const struct request *request, uint64_t original,
+static void owe_response(struct qp *qp, const struct ib_request *request, uint64_t original,
 			 bool is_duplicate)
 {
 	struct receiver *receiver = receiver_of(qp);
@@ -98,7 +98,7 @@ static void owe_nak(struct qp *qp, uint8_t syndrome, uint32_t psn)
 }
 
 /* An ACK waits for the end of the batch, and stands for all of it. Nothing else waits. */
-static void reply(struct qp *qp, const struct request *request, enum verdict verdict,
+static void reply(struct qp *qp, const struct ib_request *request, enum verdict verdict,
 		  uint64_t original, bool ack_requested)
 {
 	struct receiver *receiver = receiver_of(qp);
@@ -135,7 +135,7 @@ static size_t take_request(struct qp *qp, const struct arrival *arrivals, size_t
 {
 	const struct packet *packet = &arrivals->packet;
 	const char *flaw = find_flaw(qp, packet);
-	struct request request = { .psn = packet->psn };
+	struct ib_request request = { .psn = packet->psn };
 	struct span payloads[RUN_PACKETS];
 	struct packet merged = *packet;
 	uint64_t original = 0;
@@ -153,7 +153,10 @@ static size_t take_request(struct qp *qp, const struct arrival *arrivals, size_t
 		request_of_packet(&merged, &request);
 		arrival_route(arrivals, &request.route);
 		request.spans = request.opcode == NONIC_OP_READ ? NULL : payloads;
+		request.mtu = run > 1 ? path_mtu(qp) : 0;
 		*verdict = responder_receive(qp, &request, &original);
+		if (*verdict == VERDICT_DROPPED && arrivals->origin)
+			qp_note(qp_slot(arrivals->origin->qpn), "%s", refusal());
 	}
 	if (*verdict == VERDICT_BUSY || *verdict == VERDICT_UNREACHABLE)
 		return 0;

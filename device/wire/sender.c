@@ -48,13 +48,17 @@ static uint64_t end_in_turn(struct qp *qp, struct work *work)
 {
 	if (work->position != qp->requester.head)
 		return NEVER;
-	if (work->status == NONIC_SUCCESS && work_run_local(qp, work) != VERDICT_DONE)
+	if (work->status == NONIC_SUCCESS && !qp->requester.outcome &&
+	    work_run_local(qp, work) != VERDICT_DONE)
 		return AT_ONCE;
 	if (work->status != NONIC_SUCCESS) {
 		requester_fail(qp, work->status);
 		return NEVER;
 	}
-	return requester_complete(qp, work) ? GO_ON : AT_ONCE;
+	if (requester_complete(qp, work))
+		return GO_ON;
+	qp->requester.outcome = NONIC_SUCCESS + 1;
+	return AT_ONCE;
 }
 
 static COLD uint64_t handle_failed_copy(struct qp *qp, struct work *work, enum copy_result result)
@@ -83,7 +87,7 @@ static uint64_t add_data(struct qp *qp, struct work *work, uint32_t index, struc
 		return NEVER;
 	count = MIN_OF(count, outbox_room(outbox, path_mtu(qp)));
 	for (uint32_t i = 0; i < count; i++) {
-		struct request request;
+		struct ib_request request;
 		struct packet packet;
 
 		work_request(qp, work, offset, MIN_OF(work->length - offset, path_mtu(qp)),
@@ -115,7 +119,7 @@ static uint64_t add_fetch(struct qp *qp, struct work *work, uint32_t index, stru
 		MIN_OF(work->packets - index, READ_PART_PACKETS - index % READ_PART_PACKETS);
 	uint32_t offset = index << qp->settings.mtu_shift;
 	bool is_new = sender->next == sender->highest;
-	struct request request;
+	struct ib_request request;
 	struct packet packet;
 	struct span payload;
 
@@ -159,6 +163,8 @@ static uint64_t add_work(struct qp *qp, struct work *work, struct outbox *outbox
 		commit_sent(sender, work, 0);
 		return GO_ON;
 	}
+	if (qp->requester.outcome)
+		return end_in_turn(qp, work);
 	if (!begun && !may_begin(qp, work))
 		return NEVER;
 	if (work->status == NONIC_SUCCESS && !work_is_local(work)) {
@@ -267,7 +273,7 @@ static enum verdict verdict_of_gather(enum copy_result result)
 }
 
 enum verdict link_send_datagram(struct qp *qp, const struct work *work,
-				const struct request *request)
+				const struct ib_request *request)
 {
 	struct outbox *outbox =
 		outbox_open(qp, work_port(qp, work), &work->wqe.av, request->route.sgid);

@@ -16,7 +16,7 @@ static const struct {
 };
 
 /* A WQE may have any flags, but these are all that its last packet has an opcode for. */
-static uint8_t possible_flags(const struct request *request)
+static uint8_t possible_flags(const struct ib_request *request)
 {
 	bool may_invalidate = request->type != QP_UC && request->type != QP_UD &&
 			      request->opcode == NONIC_OP_SEND;
@@ -28,7 +28,7 @@ static uint8_t possible_flags(const struct request *request)
 	return PACKET_ONLY | PACKET_SOLICITED | (may_invalidate ? PACKET_INVALIDATE : 0);
 }
 
-struct packet packet_of_request(const struct request *request)
+struct packet packet_of_request(const struct ib_request *request)
 {
 	struct packet packet = {
 		.kind = PACKET_SEND + request->opcode,
@@ -72,9 +72,9 @@ static enum qp_type type_of_service(enum packet_service service)
 	}
 }
 
-void request_of_packet(const struct packet *packet, struct request *request)
+void request_of_packet(const struct packet *packet, struct ib_request *request)
 {
-	*request = (struct request){
+	*request = (struct ib_request){
 		.opcode = packet->kind - PACKET_SEND,
 		.type = type_of_service(packet->service),
 		.flush_type = packet->flush_placement,

@@ -17,9 +17,9 @@ static inline bool opcode_is_atomic(enum nonic_send_opcode opcode)
 	return opcode == NONIC_OP_COMPARE_SWAP || opcode == NONIC_OP_FETCH_ADD;
 }
 
-struct packet packet_of_request(const struct request *request);
+struct packet packet_of_request(const struct ib_request *request);
 
 /* @packet is a request. That of an atomic write has a payload of ATOMIC_SIZE. */
-void request_of_packet(const struct packet *packet, struct request *request);
+void request_of_packet(const struct packet *packet, struct ib_request *request);
 
 #endif

@@ -49,7 +49,7 @@ void link_start(struct qp *qp)
 
 bool link_is_idle(const struct qp *qp)
 {
-	return sender_of(qp)->highest == qp->requester.psn;
+	return sender_of(qp)->highest == qp->requester.psn && !qp->requester.outcome;
 }
 
 uint32_t window_room(const struct sender *sender)
@@ -125,6 +125,18 @@ static void go_back(struct qp *qp, uint64_t now)
 	sender->last_loss = now;
 }
 
+/* The reason is noted early, so that whatever a retry finds out can take its place. */
+static bool use_retry(struct qp *qp, const char *complaint)
+{
+	char address[INET6_ADDRSTRLEN];
+
+	if (!qp->requester.retries)
+		qp_note(qp, "QP %u at %s %s PSN 0x%06x, and retry_cnt is %u", qp->settings.dest_qpn,
+			address_text(qp->settings.av.dgid, address), complaint,
+			sender_of(qp)->acked, qp->settings.retry_count);
+	return requester_retry(qp);
+}
+
 /* Running out of retries fails the oldest WQE, so none is used before those answered are gone. */
 void window_gap(struct qp *qp)
 {
@@ -136,7 +148,7 @@ void window_gap(struct qp *qp)
 	go_back(qp, now);
 	restart_timer(sender, now);
 	if (window_retire(qp))
-		requester_retry(qp);
+		use_retry(qp, "missed");
 }
 
 void window_not_ready(struct qp *qp, uint8_t timer)
@@ -202,5 +214,5 @@ bool window_expire(struct qp *qp, uint64_t now)
 	port_count(qp->settings.port, COUNT_ACK_TIMEOUT);
 	go_back(qp, now);
 	restart_timer(sender, now);
-	return requester_retry(qp);
+	return use_retry(qp, "did not answer");
 }
