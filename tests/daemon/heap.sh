@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# test: quick -- semantics stands_aside traffic_is_mapped
+# test: slow timeout=300 name=behaviour -- behaviour
+. "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
+
+with_heap=(nonic run --shared-heap --)
+
+case_semantics() {
+	"${with_heap[@]}" shared_heap
+}
+
+case_stands_aside() {
+	local allocator
+
+	expect_equal "$(nonic run -- shared_heap --kind)" private
+	expect_equal "$("${with_heap[@]}" shared_heap --kind)" shared
+	expect_equal "$(ulimit -f 1024 && "${with_heap[@]}" shared_heap --kind)" private
+	for allocator in libjemalloc.so.2 libasan.so; do
+		allocator=$(cc -print-file-name=$allocator)
+		[[ -e $allocator ]] || continue
+		LD_PRELOAD=$allocator ASAN_OPTIONS=detect_leaks=0 \
+			nonic run --verbose --shared-heap -- shared_heap --kind >output 2>&1
+		expect_match output 'stands aside'
+		expect_match output '^private$'
+	done
+}
+
+# The same transfer needs system calls without the option, and none with it.
+case_traffic_is_mapped() {
+	require strace ib_write_bw
+	client_server "${with_heap[@]}" strace -ff -o trace -e trace=process_vm_writev,pwrite64 \
+		ib_write_bw -n 200
+	cat trace.* >calls
+	expect_no_match calls '^(process_vm_writev|pwrite64)'
+	client_server nonic run -- strace -ff -o control -e trace=process_vm_writev,pwrite64 \
+		ib_write_bw -n 200
+	cat control.* >calls
+	expect_match calls '^(process_vm_writev|pwrite64)'
+}
+
+case_behaviour() {
+	export NONIC_TEST_HEAP=1 NONIC_TEST_WRAPPER=${with_heap[*]}
+	behaviour --brief
+	host_process --brief
+}
+
+run_cases "$@"

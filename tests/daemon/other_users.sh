@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# Another user can neither join a fabric, read it, nor pose as it.
+# test: slow root
+. "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
+
+as() {
+	setpriv "--reuid=$1" "--regid=$1" --clear-groups "${@:2}"
+}
+
+owner=61001 stranger=61002
+
+# A copy, because the build may lie where neither user can reach it.
+mkdir tree
+cp -a "$NONIC_BUILD_DIR/bin" "$NONIC_BUILD_DIR/lib" tree
+chmod -R a+rX .
+PATH=$PWD/tree/bin:$PATH
+preload=$PWD/tree/lib/nonic/libnonic-preload.so
+unset XDG_RUNTIME_DIR
+
+prepare() {
+	chmod 1777 .
+	export NONIC_FABRIC=$PWD/fabric
+}
+
+start_as() {
+	as "$1" nonic up
+	# shellcheck disable=SC2064
+	trap "chown $1 fabric; chmod 700 fabric; as $1 nonic down --force" EXIT
+}
+
+case_cannot_join_or_read() {
+	prepare
+	start_as $owner
+	expect_status 125 as $stranger nonic run -- true
+	expect_match output 'another user'
+	expect_status 2 as $stranger ls fabric
+	expect_status 125 as $stranger unshare --map-root-user nonic run -- true
+}
+
+case_the_daemon_checks_for_itself() {
+	prepare
+	start_as $owner
+	chmod 755 fabric
+	chmod 777 fabric/control
+	as $stranger python3 -c '
+import socket, struct
+link = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+link.connect("fabric/control")
+reply = link.recv(1024)
+print(struct.unpack_from("Ii", reply)[1], reply[32:], link.recv(1))' >output
+	expect_match output "^13 .*another user's.* b''"
+}
+
+case_cannot_make_the_directory_first() {
+	prepare
+	as $stranger mkdir -m 777 fabric
+	expect_status 125 as $owner nonic run -- true
+	expect_match output 'another user'
+	expect_status 1 as $owner "${preload%/*}/nonicd" fabric
+	expect_match output "must belong to user $owner alone"
+	expect_equal "$(ls fabric)" ''
+}
+
+# Even a directory that passes for the owner's does not make its daemon so.
+case_cannot_pose_as_the_daemon() {
+	prepare
+	start_as $stranger
+	chown $owner fabric
+	chmod 777 fabric/control
+	expect_status 125 as $owner nonic run -- true
+	expect_match output "daemon in .* is another user's"
+	expect_status 1 as $owner env LD_PRELOAD="$preload" NONIC_DIRECTORY="$PWD/fabric" \
+		cat /dev/infiniband/uverbs0
+	expect_match output "daemon in .* is another user's"
+}
+
+run_cases "$@"
