@@ -9,8 +9,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-const char control_build[] = NONIC_VERSION;
-
 union descriptor_space {
 	struct cmsghdr aligned;
 	char bytes[CMSG_SPACE(CONTROL_MAX_DESCRIPTORS * sizeof(int))];

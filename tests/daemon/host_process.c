@@ -15,7 +15,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include "tests/behaviour/fixture/fixture.h"
+#include "tests/behaviour/fixture/runner.h"
 
 /* The cases open fewer descriptors than this. */
 #define MANY_FDS 100

@@ -181,7 +181,8 @@ static void snapshots_need_no_descriptor_and_reach_grandchildren(void **state)
 
 static bool stores_to_second_page(char *block)
 {
-	return ((volatile char *)block)[page] = 1;
+	((volatile char *)block)[page] = 1;
+	return true;
 }
 
 static void protections_are_inherited_and_end_with_the_block(void **state)
