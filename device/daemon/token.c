@@ -113,7 +113,7 @@ void tokens_close_all(void)
 
 int token_create(struct token *token, enum token_mode mode, int *client_fd)
 {
-	struct stat status;
+	struct stat status = { 0 };
 	int ends[2], error;
 
 	if (mode == TOKEN_NETLINK ? socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) :
@@ -215,7 +215,7 @@ void token_filter(struct token *token, size_t record_size,
 		list_remove(&parcel->link);
 		list_append(&later, &parcel->link);
 	}
-	for (size_t at = 0; at + record_size <= length; at += record_size)
+	for (size_t at = 0; records && at + record_size <= length; at += record_size)
 		if (keep(records + at, argument))
 			token_send(token, records + at, record_size);
 	free(records);
