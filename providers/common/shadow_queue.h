@@ -17,7 +17,7 @@ struct shadow_entry {
 	uint64_t wr_id;
 	uint32_t length;
 	uint16_t opcode; /* enum ibv_wc_opcode */
-	uint16_t units; /* of the device's ring, where WQEs differ in size */
+	bool silent; /* unsignalled, on a device that completes every request */
 };
 
 struct shadow_queue {

@@ -5,9 +5,7 @@
 
 #include "providers/common/verbs_objects.h"
 #include "providers/common/verbs_ops.h"
-
-#define VERBS_OLDEST_RELEASE 39
-#define VERBS_NEWEST_RELEASE 65
+#include "providers/common/verbs_releases.h"
 
 #define VERBS_OP_COUNT (sizeof(struct verbs_context_ops) / sizeof(void *))
 #define VERBS_OP_INDEX(name) (offsetof(struct verbs_context_ops, name) / sizeof(void *))

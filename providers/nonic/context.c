@@ -2,13 +2,13 @@
 /* Registration with libibverbs, contexts, and what can be asked of a device. */
 #include <sys/mman.h>
 
+#include "kernel-headers/nonic-ethernet-abi.h"
 #include "providers/nonic/nonic.h"
 #include "util/clock.h"
 
 #define MAX_TAGS (1U << 20)
 #define TAG_TABLE_SIZE (MAX_TAGS * sizeof(union nonic_tag_slot))
 
-#define MAX_TSO_SIZE (1U << 18)
 #define HASHED_FIELDS                                                                 \
 	(IBV_RX_HASH_SRC_IPV4 | IBV_RX_HASH_DST_IPV4 | IBV_RX_HASH_SRC_IPV6 |         \
 	 IBV_RX_HASH_DST_IPV6 | IBV_RX_HASH_SRC_PORT_TCP | IBV_RX_HASH_DST_PORT_TCP | \
@@ -64,7 +64,7 @@ static int nonic_query_device(struct ibv_context *context,
 	    attr->rss_caps.supported_qpts) {
 		attr->rss_caps.rx_hash_fields_mask = HASHED_FIELDS;
 		attr->rss_caps.rx_hash_function = IBV_RX_HASH_FUNC_TOEPLITZ;
-		attr->tso_caps.max_tso = MAX_TSO_SIZE;
+		attr->tso_caps.max_tso = NONIC_MAX_TSO_PAYLOAD;
 		attr->tso_caps.supported_qpts = 1 << IBV_QPT_RAW_PACKET;
 	}
 	return error;

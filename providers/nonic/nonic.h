@@ -225,9 +225,9 @@ void nonic_cq_drop(struct ibv_cq *cq, struct nonic_queue *queue, uint32_t qpn);
 /* rss.c */
 /* Sends the create command for a QP with IBV_QP_INIT_ATTR_RX_HASH, which has no queues. */
 int nonic_create_hash_qp(struct nonic_qp *qp, struct ibv_context *context,
-			 struct ibv_qp_init_attr_ex *attr) __attribute__((weak));
+			 struct ibv_qp_init_attr_ex *attr);
 
 /* wq.c */
-struct nonic_queue *nonic_wq_queue(struct ibv_wq *wq) __attribute__((weak));
+struct nonic_queue *nonic_wq_queue(struct ibv_wq *wq);
 
 #endif

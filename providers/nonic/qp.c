@@ -180,7 +180,7 @@ static struct ibv_qp *nonic_create_qp_ex(struct ibv_context *context,
 		return NULL;
 
 	if (attr->comp_mask & HASH_QP_MASK)
-		error = nonic_create_hash_qp ? nonic_create_hash_qp(qp, context, attr) : EOPNOTSUPP;
+		error = nonic_create_hash_qp(qp, context, attr);
 	else
 		error = create_with_queues(qp, context, attr);
 	if (error) {
