@@ -2,7 +2,7 @@
 
 # libdeflate is linked in and hidden, so that it cannot meet a program's own copy.
 find_library(DEFLATE_LIBRARY NAMES libdeflate.a deflate REQUIRED)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(MNL REQUIRED IMPORTED_TARGET libmnl)
 
 # The data path, which runs in programs as well as in the daemon.
 nonic_sources(engine_sources engine engine/ethernet wire)
@@ -15,4 +15,4 @@ nonic_private_target(nonic-engine)
 # Everything that the daemon is made of. An object library, so that registries keep their entries.
 file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS *.c)
 add_library(nonic-device OBJECT ${device_sources})
-target_link_libraries(nonic-device PUBLIC ${DEFLATE_LIBRARY} PkgConfig::JANSSON Threads::Threads)
+target_link_libraries(nonic-device PUBLIC ${DEFLATE_LIBRARY} PkgConfig::MNL Threads::Threads)

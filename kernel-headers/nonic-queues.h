@@ -302,8 +302,8 @@ static inline __u32 nonic_staging_payload_offset(__u32 length)
  */
 struct nonic_doorbell_page {
 	__u64 summary; /* bit i: rung[i] may be non-zero */
-	__u32 context; /* the device's */
-	__u8 reserved[NONIC_BLOCK_SIZE - 12];
+	__u32 context, watched; /* the device's */
+	__u8 reserved[NONIC_BLOCK_SIZE - 16];
 	__u64 rung[NONIC_DOORBELL_BITS / 64];
 };
 

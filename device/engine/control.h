@@ -31,10 +31,10 @@ int engine_start(void);
  */
 uint64_t engine_serve(void);
 
-/* An eventfd. engine_serve() drains it. */
+/* An eventfd. */
 int engine_wake_fd(void);
 
-/* Call it as the loop wakes, so that engines spare themselves waking it. */
+/* Call it when that is readable. */
 void engine_awake(void);
 
 /* Answers an engine's fetch. The descriptors stay the daemon's. */
@@ -56,6 +56,9 @@ void engine_ring(uint32_t doorbell);
 
 /* The descriptors stay the caller's until the process is removed. @socket is connected to it. */
 int engine_add_process(int memory_fd, int socket, uint32_t *id);
+
+/* Whether process_vm_writev reaches it from the daemon, or only its memory descriptor. */
+bool engine_process_has_pid(uint32_t id);
 
 /* It is proven dead or has called exec: redoes its journals and frees its locks. */
 void engine_remove_process(uint32_t id);
@@ -99,14 +102,14 @@ int engine_context_doorbell_fd(const struct engine_context *context);
 /*
  * A completion channel is a pipe, and *@fd is its read end, for the caller to
  * hand over and close. The engine frees the channel once that is closed and no
- * CQ uses it, or else with @context.
+ * CQ uses it.
  */
 int engine_channel_create(struct engine_context *context, int *fd);
 
 /* The channel that a program's descriptor belongs to, or NULL. */
 struct engine_channel *engine_channel_find(dev_t device, ino_t inode);
 
-/* Embed it in the object that stands for a queue. Events come from engine_serve() or destroy. */
+/* Embed it in the object that stands for a queue. Events come from engine_serve(). */
 struct queue_owner {
 	void (*event)(struct queue_owner *owner, enum queue_event event);
 };
@@ -133,6 +136,9 @@ int engine_cq_create(const struct cq_description *description, struct cq **cq);
 int engine_cq_resize(struct cq *cq, const struct location *ring, uint32_t entries,
 		     uint32_t capacity);
 int engine_cq_moderate(struct cq *cq, uint16_t count, uint16_t period_us);
+
+/* How many CQEs wait to be polled. */
+uint32_t engine_cq_fill(const struct cq *cq);
 
 /* Sends a completion event now, for a model whose CQ is armed behind its tail. */
 void engine_cq_notify(struct cq *cq);

@@ -50,6 +50,9 @@ extern struct engine engine __attribute__((visibility("hidden")));
 extern _Thread_local struct engine_caller caller
 	__attribute__((visibility("hidden"), tls_model("initial-exec")));
 
+/* Gives the calling thread a slot in the fabric, under the id of its process. */
+bool engine_claim_thread(uint32_t process);
+
 #define BOUNCE_SIZE (128 << 10)
 
 /* How long the daemon leaves queued work to the program's own polls. */

@@ -81,6 +81,7 @@ struct process {
 	_Atomic bool has_engine;
 	/* The process's CQs that use deferred placement, and which may hold unplaced bytes. */
 	_Atomic uint32_t deferring_words;
+	uint32_t first_free_deferring; /* no slot before it is free */
 	_Atomic uint64_t deferring[PROCESS_DEFERRING_CQS / 64];
 	_Atomic uint32_t deferring_cq[PROCESS_DEFERRING_CQS];
 };
@@ -261,8 +262,7 @@ struct cq {
 	uint32_t moderated; /* completions held back, until moderation_due */
 	uint64_t moderation_due;
 	uint64_t stalled_since; /* when the staging ring was found full at this staging_head */
-	uint32_t distant; /* the poller's cache is far from the producer's */
-	uint32_t until_probe;
+	_Atomic bool wants_placing; /* by the daemon, for a poller in another process */
 	_Atomic uint32_t events; /* 1 << enum queue_event, for the daemon to report */
 
 	/* Covers every unplaced byte. Grows under the lock; anyone may read it. */
@@ -370,6 +370,7 @@ struct requester {
 	uint64_t next_try; /* an RNR wait may be cut short, but no more often than this */
 	_Atomic uint64_t due; /* when the daemon should step in, or NEVER */
 	struct traffic sent;
+	struct traffic read_in; /* the responses to its READs */
 };
 
 struct responder {
@@ -391,6 +392,7 @@ struct responder {
 	uint32_t write_key;
 	uint32_t write_length;
 	uint64_t write_address;
+	struct traffic read_out; /* its responses to READs */
 };
 
 struct atomic_reply {

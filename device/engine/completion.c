@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#include "device/engine/completion.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "device/engine/attention.h"
+#include "device/engine/format.h"
+#include "device/engine/journal.h"
+#include "device/engine/lock.h"
+#include "device/engine/resources.h"
+#include "util/copy.h"
+
+/* Far enough that the line has come by its turn, and past the one that a poller spins on. */
+#define CQE_PREFETCH_DISTANCE 4
+
+static bool cq_is_full(const struct cq *cq)
+{
+	return cq->tail - cq->consumed >= cq->capacity;
+}
+
+void cq_break(struct cq *cq)
+{
+	if (cq->broken)
+		return;
+	cq_raise(cq, EVENT_CQ_ERROR);
+	cq->broken = 1;
+}
+
+static COLD void cq_overrun(struct cq *cq)
+{
+	if (cq->ignores_overrun || cq->broken)
+		return;
+	if (engine.observer)
+		engine.observer->overrun(cq);
+	cq_break(cq);
+}
+
+/* Reading the record also shows whether a ring that is not mapped can be reached. */
+static NOINLINE enum verdict cq_find_room(struct cq *cq)
+{
+	if (cq->foreign)
+		return VERDICT_DONE;
+	if (!location_load32(&cq->record, offsetof(struct nonic_cq_record, consumed),
+			     &cq->consumed) &&
+	    caller.unreachable) {
+		lock_release(&cq->lock);
+		return VERDICT_UNREACHABLE;
+	}
+	if (cq_is_full(cq))
+		cq_overrun(cq);
+	return VERDICT_DONE;
+}
+
+enum verdict cq_take(struct cq *cq)
+{
+	if (unlikely(!lock_take(&cq->lock, LOCK_CQ)))
+		return VERDICT_BUSY;
+	if (unlikely(cq_is_full(cq) || !location_pointer(&cq->ring)))
+		return cq_find_room(cq);
+	return VERDICT_DONE;
+}
+
+static uint64_t cqe_offset(const struct cq *cq, uint32_t position)
+{
+	return (uint64_t)(position & (cq->entries - 1)) * sizeof(struct nonic_cqe);
+}
+
+void cq_stamp(struct cq *cq, uint32_t position)
+{
+	location_store32(&cq->ring, cqe_offset(cq, position), position + 1);
+}
+
+static uint64_t cq_armed(const struct cq *cq)
+{
+	const struct nonic_cq_record *record = (void *)location_pointer(&cq->record);
+	uint64_t armed = cq->fired;
+
+	if (likely(record))
+		return __atomic_load_n(&record->armed, __ATOMIC_RELAXED);
+	location_read(&cq->record, offsetof(struct nonic_cq_record, armed), &armed, sizeof(armed));
+	return armed;
+}
+
+static void fire(struct cq *cq, uint64_t armed)
+{
+	uint32_t halves[2];
+	int fd = channel_descriptor(cq->channel);
+
+	/* If this thread dies with `raising` set, the daemon finds out whether the event went. */
+	memcpy(halves, &armed, sizeof(armed));
+	journal_set((uint32_t *)&cq->fired, halves[0]);
+	journal_set((uint32_t *)&cq->fired + 1, halves[1]);
+	journal_set(&cq->events_sent, cq->events_sent + 1);
+	journal_set(&cq->moderated, 0);
+	journal_set(&cq->raising, 1);
+	journal_commit();
+
+	if (fd < 0 || syscall(SYS_write, fd, &cq->user_handle, sizeof(cq->user_handle)) < 0) {
+		atomic_fetch_add(&cq->events_owed, 1);
+		attention_call(cq_doorbell(cq), AT_ONCE);
+	}
+	cq->raising = 0;
+}
+
+void cq_fire(struct cq *cq)
+{
+	if (cq->channel)
+		fire(cq, cq->foreign ? 0 : cq_armed(cq));
+}
+
+static bool held_back_by_moderation(struct cq *cq)
+{
+	if (!cq->moderation_us || cq->moderation_count == 1)
+		return false;
+	if (!cq->moderated) {
+		cq->moderation_due = now_ns() + cq->moderation_us * NS_PER_US;
+		attention_call(cq_doorbell(cq), cq->moderation_due);
+	}
+	return ++cq->moderated != cq->moderation_count;
+}
+
+void cq_signal(struct cq *cq, bool solicited)
+{
+	uint64_t armed, fresh;
+
+	if (cq->foreign) {
+		struct queue_format *format = engine.formats[cq_doorbell(cq)];
+
+		if (format->take_arm(format, solicited))
+			cq_fire(cq);
+		return;
+	}
+	/* The program arms and then polls, so it sees the stamp or this sees the arming. */
+	atomic_thread_fence(memory_order_seq_cst);
+	armed = cq_armed(cq);
+	fresh = armed ^ cq->fired;
+	if ((solicited ? fresh : (uint32_t)fresh) && !held_back_by_moderation(cq))
+		fire(cq, armed);
+}
+
+static ALWAYS_INLINE struct journal *seal_with_stamp(struct cq *cq, uint32_t position)
+{
+	struct journal *journal = &caller.thread->journal;
+
+	journal_set(&cq->tail, position + 1);
+	journal->stamp_cq = cq_index(cq);
+	journal->stamp_position = position;
+	journal_seal(journal);
+	return journal;
+}
+
+/* For a ring that is not mapped, or in a model's format. False if the CQE was lost. */
+static NOINLINE bool write_slowly(struct cq *cq, const struct nonic_cqe *cqe)
+{
+	const size_t body = sizeof(cqe->stamp);
+	uint32_t position = cq->tail;
+	struct journal *journal;
+
+	if (cq->broken || (!cq->foreign && cq_is_full(cq))) {
+		journal_commit();
+		return false;
+	}
+	if (cq->foreign) {
+		struct queue_format *format = engine.formats[cq_doorbell(cq)];
+		bool written = format->write_completion(format, position, cqe);
+
+		cq->tail += written;
+		journal_commit();
+		if (!written)
+			cq_overrun(cq);
+		return written;
+	}
+	location_write(&cq->ring, cqe_offset(cq, position) + body, (const char *)cqe + body,
+		       sizeof(*cqe) - body);
+	journal = seal_with_stamp(cq, position);
+	cq_stamp(cq, position);
+	journal_apply(journal);
+	return true;
+}
+
+void cq_complete(struct cq *cq, struct nonic_cqe *cqe, bool solicited)
+{
+	uint8_t *ring = location_pointer(&cq->ring);
+	uint32_t position = cq->tail;
+	bool written = true;
+
+	if (unlikely(cq->timestamps))
+		cqe->detail.timestamp = now_ns();
+	if (likely(ring && !cq->broken && !cq_is_full(cq))) {
+		struct nonic_cqe *slot = (void *)(ring + cqe_offset(cq, position));
+		struct journal *journal;
+
+		memcpy(&slot->queue, &cqe->queue, sizeof(*cqe) - sizeof(cqe->stamp));
+		journal = seal_with_stamp(cq, position);
+		__atomic_store_n(&slot->stamp, position + 1, __ATOMIC_RELEASE);
+		journal_apply(journal);
+		prefetch_for_write(ring + cqe_offset(cq, position + CQE_PREFETCH_DISTANCE));
+	} else {
+		written = write_slowly(cq, cqe);
+	}
+	if (cq->channel && written)
+		cq_signal(cq, solicited);
+	else if (unlikely(cq->wakes_daemon))
+		attention_wake_daemon(AT_ONCE);
+	lock_release(&cq->lock);
+}

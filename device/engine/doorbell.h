@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* What a doorbell makes the engine do, in whichever process it runs. */
+#ifndef NONIC_ENGINE_DOORBELL_H
+#define NONIC_ENGINE_DOORBELL_H
+
+#include "device/engine/engine.h"
+
+/* Each returns true if work is left that a poll could continue. */
+bool doorbell_run_qp(struct qp *qp);
+bool doorbell_run(uint32_t doorbell);
+
+/* The context that a queue belongs to, or 0. */
+uint32_t doorbell_context(uint32_t doorbell);
+
+/* Runs the queues of @context that were rung. With @rings_again, work that is left stays rung. */
+void doorbell_drain(struct nonic_doorbell_page *page, uint32_t context, bool rings_again);
+
+#endif

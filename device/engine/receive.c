@@ -1,0 +1,339 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+#include "device/engine/receive.h"
+
+#include "device/engine/attention.h"
+#include "device/engine/completion.h"
+#include "device/engine/format.h"
+#include "device/engine/journal.h"
+#include "device/engine/keys.h"
+#include "device/engine/lock.h"
+#include "device/engine/placement.h"
+
+/* In bytes. The program wrote these WQEs a queue's depth ago, so the lines are at rest. */
+#define WQE_PREFETCH_DISTANCE 256
+
+void rq_break(struct rq *rq)
+{
+	if (atomic_exchange(&rq->state, RQ_ERROR) != RQ_ERROR)
+		rq_raise(rq, rq->kind == RQ_SHARED ? EVENT_SRQ_ERROR : EVENT_WQ_FATAL);
+}
+
+/* The program has made nonsense of the queue, or unmapped it. */
+static COLD enum verdict rq_corrupt(struct rq *rq, const char *fault)
+{
+	if (caller.unreachable)
+		return VERDICT_UNREACHABLE;
+	refusal_set("the receive queue's %s", fault);
+	rq->posted = rq->head;
+	if (rq->kind != RQ_OF_QP) {
+		rq_break(rq);
+	} else if (qp_state(&fabric->qps[rq_index(rq)]) != QP_ERROR) {
+		struct qp *qp = &fabric->qps[rq_index(rq)];
+
+		qp_note(qp, "%s", refusal());
+		qp_tell(qp, NONIC_FATAL_ERROR);
+		qp_enter_error(qp);
+		qp_raise(qp, EVENT_QP_FATAL);
+	}
+	return VERDICT_DROPPED;
+}
+
+static enum verdict reread_posted(struct rq *rq)
+{
+	if (!location_load32(&rq->record, offsetof(struct nonic_queue_record, posted), &rq->posted))
+		return rq_corrupt(rq, "doorbell record cannot be read");
+	if (rq->posted - rq->head > rq->entries)
+		return rq_corrupt(rq, "doorbell record counts more WQEs than fit");
+	return rq->posted == rq->head ? VERDICT_RNR : VERDICT_DONE;
+}
+
+enum verdict receive_reread(struct receive *receive)
+{
+	struct rq *rq = receive->rq;
+	const uint8_t *ring = location_pointer(&rq->ring);
+	uint32_t size = rq->sges * (uint32_t)sizeof(struct nonic_sge), count = 0;
+	uint64_t offset = (uint64_t)(receive->wqe & (rq->entries - 1)) * size;
+
+	if (likely(ring)) {
+		const struct nonic_sge *sges = (const void *)(ring + offset);
+
+		do
+			receive->sges[count] = sges[count];
+		while (receive->sges[count].length && ++count < rq->sges);
+		/* What follows must use the copy, which the program cannot change. */
+		atomic_signal_fence(memory_order_seq_cst);
+		__builtin_prefetch(ring + offset + WQE_PREFETCH_DISTANCE);
+	} else {
+		if (!location_read(&rq->ring, offset, receive->sges, size))
+			return rq_corrupt(rq, "ring cannot be read");
+		while (count < rq->sges && receive->sges[count].length)
+			count++;
+	}
+	receive->sge_count = count;
+	return VERDICT_DONE;
+}
+
+static NOINLINE enum verdict peek_foreign(struct receive *receive)
+{
+	struct queue_format *format = engine.formats[rq_index(receive->rq)];
+	int count = format->read_receive(format, receive->rq->head, receive->sges, &receive->next);
+
+	receive->wqe = receive->rq->head;
+	receive->sge_count = (uint32_t)count;
+	return count < 0 ? VERDICT_RNR : VERDICT_DONE;
+}
+
+static enum verdict read_index(struct rq *rq, uint32_t *wqe)
+{
+	const uint16_t *indices = (void *)location_pointer(&rq->indices);
+	uint32_t slot = rq->head & (rq->entries - 1);
+	uint16_t index;
+
+	if (likely(indices))
+		index = __atomic_load_n(&indices[slot], __ATOMIC_RELAXED);
+	else if (!location_read(&rq->indices, slot * sizeof(index), &index, sizeof(index)))
+		return rq_corrupt(rq, "index ring cannot be read");
+	if (unlikely(index >= rq->entries))
+		return rq_corrupt(rq, "index ring names a slot that it does not have");
+	*wqe = index;
+	return VERDICT_DONE;
+}
+
+enum verdict receive_peek(struct receive *receive)
+{
+	struct rq *rq = receive->rq;
+	enum verdict verdict;
+
+	if (unlikely(rq->foreign))
+		return peek_foreign(receive);
+	if (unlikely(rq->head == rq->posted)) {
+		verdict = reread_posted(rq);
+		if (verdict)
+			return verdict;
+	}
+	receive->wqe = rq->head;
+	receive->next = rq->head + 1;
+	if (rq->kind == RQ_SHARED) {
+		verdict = read_index(rq, &receive->wqe);
+		if (unlikely(verdict))
+			return verdict;
+	}
+	return receive_reread(receive);
+}
+
+void receive_taken(struct rq *rq)
+{
+	if (likely(rq->posted - rq->head >= rq->limit))
+		return;
+	reread_posted(rq);
+	if (rq->posted - rq->head < rq->limit) {
+		rq->limit = 0;
+		rq_raise(rq, EVENT_SRQ_LIMIT_REACHED);
+	}
+}
+
+static COLD enum verdict refuse_length(const struct receive *receive, uint64_t length)
+{
+	refusal_set("a message of %llu bytes or more does not fit a receive WQE of %llu",
+		    (unsigned long long)length, (unsigned long long)receive_room(receive));
+	return VERDICT_INVALID_REQUEST;
+}
+
+/* As on a NIC, only the bytes that are written are checked. */
+static ALWAYS_INLINE enum verdict resolve_buffers(const struct receive *receive, uint32_t offset,
+						  uint32_t length, struct span_list *to)
+{
+	const struct nonic_sge *sge = receive->sges, *end = sge + receive->sge_count;
+	uint32_t skip = offset, left = length, count = 0;
+
+	for (; left; sge++) {
+		struct key_use use = { .pd = receive->rq->pd, .access = ACCESS_LOCAL_WRITE };
+
+		if (unlikely(sge == end))
+			return refuse_length(receive, (uint64_t)offset + length);
+		if (skip >= sge->length) {
+			skip -= sge->length;
+			continue;
+		}
+		use.key = sge->key;
+		use.address = sge->address + skip;
+		use.length = MIN_OF(sge->length - skip, left);
+		if (unlikely(!region_resolve(&use, &to->spans[count++]))) {
+			key_explain(use, "a receive WQE");
+			return VERDICT_OPERATION_ERROR;
+		}
+		left -= use.length;
+		skip = 0;
+	}
+	to->count = count;
+	return VERDICT_DONE;
+}
+
+enum verdict copy_verdict(enum copy_result result, bool own_spans_are_source, enum verdict on_fault)
+{
+	bool of_source = result == COPY_BAD_SOURCE || result == COPY_SOURCE_GONE;
+
+	if (likely(result == COPY_DONE))
+		return VERDICT_DONE;
+	if (result == COPY_BUSY)
+		return VERDICT_BUSY;
+	if (result == COPY_UNREACHABLE)
+		return VERDICT_UNREACHABLE;
+	if (of_source == own_spans_are_source)
+		return VERDICT_BAD_SPANS;
+	if (result == COPY_SOURCE_GONE || result == COPY_TARGET_GONE) {
+		refusal_set("the process that registered the memory is gone");
+		return VERDICT_DROPPED;
+	}
+	refusal_set("the registered memory is unmapped or protected");
+	return on_fault;
+}
+
+static ALWAYS_INLINE void complete(struct receive *receive, const struct delivery *delivery)
+{
+	struct nonic_cqe *cqe = delivery->cqe;
+
+	cqe->queue = receive->rq->tag;
+	cqe->wqe = (uint16_t)receive->wqe;
+	cqe->length = delivery->offset + delivery->length;
+	cq_complete(receive->cq, cqe, delivery->solicited);
+}
+
+static NOINLINE enum verdict deliver_now(struct receive *receive, const struct delivery *delivery,
+					 const struct span_list *to)
+{
+	struct cq *cq = receive->cq;
+	enum verdict verdict = VERDICT_DONE;
+
+	for (uint32_t i = 0; i < to->count && !verdict; i++)
+		verdict = span_settle(&to->spans[i]);
+	/* The CQ comes first, so that bytes which have landed are never sent again. */
+	if (!verdict && delivery->cqe)
+		verdict = cq_take(cq);
+	if (verdict)
+		return verdict;
+
+	verdict = copy_verdict(memory_copy(to->spans, 0, delivery->from, delivery->from_offset,
+					   delivery->length, 0),
+			       true, VERDICT_OPERATION_ERROR);
+	if (!delivery->cqe) {
+		if (!verdict)
+			journal_commit();
+	} else if (verdict) {
+		lock_release(&cq->lock);
+	} else {
+		if (delivery->resumed && *delivery->staged)
+			cqe_mark_staged(delivery->cqe, cq->staging_tail);
+		complete(receive, delivery);
+	}
+	return verdict;
+}
+
+/* Called with the CQ's lock, and releases it. */
+static NOINLINE enum verdict
+deliver_staged(struct receive *receive, const struct delivery *delivery, const struct span_list *to)
+{
+	struct cq *cq = receive->cq;
+	uint32_t tail;
+	enum deferral deferral =
+		placement_stage(cq, to, delivery->from, delivery->from_offset, &tail);
+
+	if (likely(deferral == DEFERRED && delivery->cqe)) {
+		cqe_mark_staged(delivery->cqe, tail);
+		complete(receive, delivery);
+		return VERDICT_DONE;
+	}
+	if (deferral == DEFERRED) {
+		*delivery->staged = 1;
+		journal_commit();
+		placement_announce(cq);
+	}
+	lock_release(&cq->lock);
+
+	switch (deferral) {
+	case DEFERRED:
+		return VERDICT_DONE;
+	case DEFERRAL_WAIT:
+		return VERDICT_BUSY;
+	case DEFERRAL_BAD_SOURCE:
+		return VERDICT_BAD_SPANS;
+	case DEFERRAL_UNREACHABLE:
+		return VERDICT_UNREACHABLE;
+	default:
+		return deliver_now(receive, delivery, to);
+	}
+}
+
+static ALWAYS_INLINE enum verdict deliver(struct receive *receive, const struct delivery *delivery)
+{
+	struct cq *cq = receive->cq;
+	struct span_list to;
+	enum verdict verdict = resolve_buffers(receive, delivery->offset, delivery->length, &to);
+
+	if (unlikely(verdict))
+		return verdict;
+	if (!placement_suits(cq, &to))
+		return deliver_now(receive, delivery, &to);
+	/* A piece writes no CQE, so it must not find the CQ overrun. */
+	if (!delivery->cqe)
+		return lock_take(&cq->lock, LOCK_CQ) ? deliver_staged(receive, delivery, &to) :
+						       VERDICT_BUSY;
+	verdict = cq_take(cq);
+	if (unlikely(verdict))
+		return verdict;
+	if (delivery->resumed || delivery->has_detail ||
+	    !placement_in_cqe(cq, &to, delivery->from, delivery->from_offset, delivery->cqe))
+		return deliver_staged(receive, delivery, &to);
+	complete(receive, delivery);
+	return VERDICT_DONE;
+}
+
+enum verdict receive_deliver(struct receive *receive, const struct delivery *delivery)
+{
+	enum verdict verdict = deliver(receive, delivery);
+
+	if (unlikely(verdict))
+		journal_discard();
+	return verdict;
+}
+
+bool receive_fail(struct receive *receive, uint32_t qpn, enum nonic_status status, bool staged)
+{
+	struct nonic_cqe cqe = {
+		.queue = receive->rq->tag,
+		.qpn = qpn,
+		.wqe = (uint16_t)receive->wqe,
+		.kind = NONIC_CQE_RECEIVE,
+		.detail.status = (uint8_t)status,
+	};
+
+	if (cq_take(receive->cq)) {
+		journal_discard();
+		return false;
+	}
+	/* The poll must place those pieces before the program has its buffer back. */
+	if (staged)
+		cqe_mark_staged(&cqe, receive->cq->staging_tail);
+	cq_complete(receive->cq, &cqe, true);
+	return true;
+}
+
+bool receive_flush(struct rq *rq, struct cq *cq, uint32_t qpn)
+{
+	struct receive receive = { .rq = rq, .cq = cq };
+
+	if (!rq->foreign) {
+		location_store32(&rq->record, offsetof(struct nonic_queue_record, wants_ring), 1);
+		atomic_thread_fence(memory_order_seq_cst);
+	}
+	for (uint32_t i = 0; i < NONIC_MAX_QUEUE_ENTRIES; i++) {
+		enum verdict verdict = receive_peek(&receive);
+
+		if (verdict)
+			return verdict != VERDICT_UNREACHABLE;
+		journal_set(&rq->head, receive.next);
+		if (!receive_fail(&receive, qpn, NONIC_FLUSHED, false))
+			return false;
+	}
+	return false;
+}

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Receive queues: taking a WQE, filling its buffers and completing it, whatever the transport. */
+#ifndef NONIC_ENGINE_RECEIVE_H
+#define NONIC_ENGINE_RECEIVE_H
+
+#include "device/engine/transport.h"
+
+/* A private copy of a receive WQE. Its queue's lock is held throughout. */
+struct receive {
+	struct rq *rq;
+	struct cq *cq;
+	uint32_t wqe; /* as its CQE will name it */
+	uint32_t next; /* the queue's head once it is taken */
+	uint32_t sge_count;
+	struct nonic_sge sges[NONIC_MAX_SGES];
+};
+
+static inline uint64_t receive_room(const struct receive *receive)
+{
+	uint64_t room = 0;
+
+	for (uint32_t i = 0; i < receive->sge_count; i++)
+		room += receive->sges[i].length;
+	return room;
+}
+
+/* Reads the queue's next WQE without taking it. Gives DONE, RNR, DROPPED or UNREACHABLE. */
+enum verdict receive_peek(struct receive *receive);
+
+/* Reads receive->wqe, which was taken earlier. Gives DONE, DROPPED or UNREACHABLE. */
+enum verdict receive_reread(struct receive *receive);
+
+/* Call it after committing a new head: raises the SRQ's limit event if that is due. */
+void receive_taken(struct rq *rq);
+
+/* Some or all of a message, on its way into a receive WQE. */
+struct delivery {
+	const struct span *from;
+	uint32_t from_offset;
+	uint32_t length;
+	uint32_t offset; /* in the message */
+	/* With the last part, the CQE but for queue, wqe and length; else NULL. */
+	struct nonic_cqe *cqe;
+	bool solicited;
+	bool has_detail; /* so that the CQE has no room for the message */
+	bool resumed; /* the WQE was taken before this part */
+	uint32_t *staged; /* of such a WQE: set once some of its bytes were staged */
+};
+
+/*
+ * Moves the bytes and commits the journal, with the CQE if there is one. Any
+ * verdict but DONE discards the journal: BUSY, UNREACHABLE, BAD_SPANS, DROPPED
+ * (the receiver is dead), INVALID_REQUEST (too long) or OPERATION_ERROR (a bad
+ * SGE). The last two come with a refusal.
+ */
+enum verdict receive_deliver(struct receive *receive, const struct delivery *delivery);
+
+/* The status that one of those two gives the receive WQE. */
+static inline enum nonic_status receive_status(enum verdict verdict)
+{
+	return verdict == VERDICT_INVALID_REQUEST ? NONIC_LOCAL_LENGTH_ERROR :
+						    NONIC_LOCAL_PROTECTION_ERROR;
+}
+
+/* The verdict on a copy between a request's own spans and memory here. */
+enum verdict copy_verdict(enum copy_result result, bool own_spans_are_source,
+			  enum verdict on_fault);
+
+/* Commits the journal with an error CQE for receive->wqe. False if the CQ cannot be had. */
+bool receive_fail(struct receive *receive, uint32_t qpn, enum nonic_status status, bool staged);
+
+/* Flushes what is posted to a queue in error. False if some is left. */
+bool receive_flush(struct rq *rq, struct cq *cq, uint32_t qpn);
+
+/* Puts an SRQ or a WQ, whose lock is held, into error. */
+void rq_break(struct rq *rq);
+
+#endif

@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* The requester of a QP, on either path: completions, retries, failure and what to do next. */
+#include "device/engine/attention.h"
+#include "device/engine/completion.h"
+#include "device/engine/link.h"
+#include "device/engine/local.h"
+#include "device/engine/lock.h"
+#include "device/engine/responder.h"
+
+#define RNR_RETRY_FOR_EVER 7
+
+/* Advances past the oldest WQE, with a CQE if it is signalled or has failed. */
+static ALWAYS_INLINE bool retire(struct qp *qp, const struct work *work, enum nonic_status status)
+{
+	struct requester *requester = &qp->requester;
+	struct cq *cq = &fabric->cqs[qp->send_cq];
+	bool reported = status || work->wqe.flags & NONIC_SEND_SIGNALED || qp->signals_all;
+
+	if (reported && unlikely(cq_take(cq))) {
+		journal_discard();
+		return false;
+	}
+	journal_set(&requester->head, work->next);
+	if (likely(!status))
+		journal_set(&requester->psn, (requester->psn + work->packets) & PSN_MASK);
+	if (unlikely(requester->offset || requester->outcome)) {
+		journal_set(&requester->offset, 0);
+		journal_set(&requester->outcome, 0);
+	}
+	if (reported) {
+		struct nonic_cqe cqe = {
+			.queue = qp->sq_tag,
+			.qpn = qp_number(qp),
+			.length = work->length,
+			.wqe = (uint16_t)work->position,
+			.kind = NONIC_CQE_SEND,
+			.detail.status = (uint8_t)status,
+		};
+
+		cq_complete(cq, &cqe, status);
+	} else {
+		journal_commit();
+	}
+	if (unlikely(engine.observer))
+		engine.observer->completed(qp, work->position, status);
+	return true;
+}
+
+bool requester_complete(struct qp *qp, const struct work *work)
+{
+	struct requester *requester = &qp->requester;
+
+	if (unlikely(!retire(qp, work, NONIC_SUCCESS)))
+		return false;
+	if (work->wqe.opcode == NONIC_OP_READ) {
+		traffic_add(&requester->sent, true, 1, 0);
+		traffic_add(&requester->read_in, true, work->packets, work->length);
+	} else {
+		traffic_add(&requester->sent, true, work->packets, work->length);
+	}
+	return true;
+}
+
+void requester_fail(struct qp *qp, enum nonic_status status)
+{
+	uint32_t state = qp_state(qp);
+
+	journal_discard();
+	qp->requester.outcome = status + 1;
+	qp->requester.wait = WAIT_NONE;
+	port_count(qp->settings.port, COUNT_REQUESTER_ERROR);
+	qp_tell(qp, status);
+	/* An unreliable QP goes on receiving. */
+	if (qp->type != QP_UD && qp->type != QP_UC)
+		qp_enter_error(qp);
+	else if (state != QP_ERROR)
+		atomic_compare_exchange_strong(&qp->state, &state, QP_SQE);
+}
+
+enum nonic_status verdict_status(enum verdict verdict)
+{
+	return verdict == VERDICT_INVALID_REQUEST ? NONIC_REMOTE_INVALID_REQUEST :
+	       verdict == VERDICT_ACCESS_ERROR	  ? NONIC_REMOTE_ACCESS_ERROR :
+						    NONIC_REMOTE_OPERATION_ERROR;
+}
+
+bool requester_retry(struct qp *qp)
+{
+	if (qp->requester.retries < qp->settings.retry_count) {
+		qp->requester.retries++;
+		return true;
+	}
+	port_count(qp->settings.port, COUNT_RETRY_EXCEEDED);
+	requester_fail(qp, NONIC_RETRY_EXCEEDED);
+	return false;
+}
+
+bool requester_retry_rnr(struct qp *qp)
+{
+	port_count(qp->settings.port, COUNT_RNR_NAK_RECEIVED);
+	if (qp->settings.rnr_retry == RNR_RETRY_FOR_EVER)
+		return true;
+	if (qp->requester.rnr_retries < qp->settings.rnr_retry) {
+		qp->requester.rnr_retries++;
+		return true;
+	}
+	port_count(qp->settings.port, COUNT_RNR_NAK_RETRY_ERROR);
+	qp_note(qp, "QP %u had no receive WQE, and rnr_retry is %u", qp->settings.dest_qpn,
+		qp->settings.rnr_retry);
+	requester_fail(qp, NONIC_RNR_RETRY_EXCEEDED);
+	return false;
+}
+
+/* The codes run 10, 20, 30, 40, 60, 80, 120 us and so on, doubling every two; 0 comes last. */
+uint64_t rnr_delay_ns(uint8_t timer)
+{
+	unsigned int code = timer % 32 ?: 32;
+
+	if (code == 1)
+		return 10 * NS_PER_US;
+	return (code % 2 ? 30 : 20) * NS_PER_US << (code / 2 - 1);
+}
+
+uint64_t ack_timeout_ns(const struct qp *qp)
+{
+	return qp->settings.timeout ? UINT64_C(4096) << qp->settings.timeout % 32 : NEVER;
+}
+
+static bool flush_send_queue(struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+	struct work work;
+
+	for (uint32_t i = 0; i < NONIC_MAX_QUEUE_ENTRIES; i++) {
+		if (!work_read(qp, requester->head, &work))
+			return true;
+		if (!retire(qp, &work, requester->outcome ? requester->outcome - 1 : NONIC_FLUSHED))
+			return false;
+	}
+	return false;
+}
+
+static NOINLINE uint64_t flush(struct qp *qp)
+{
+	bool done;
+
+	qp->requester.wait = WAIT_NONE;
+	qp->requester.on_link = false;
+	if (!flush_send_queue(qp))
+		return AT_ONCE;
+	if (qp_state(qp) != QP_ERROR)
+		return NEVER;
+	if (!lock_take(&qp->responder.lock, LOCK_RESPONDER))
+		return AT_ONCE;
+	done = responder_flush(qp);
+	lock_release(&qp->responder.lock);
+	return done ? NEVER : AT_ONCE;
+}
+
+/* A QP changes between messages and packets only where no message is under way. */
+static NOINLINE uint64_t run_either_path(struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+	uint64_t due;
+
+	if (!requester->on_link) {
+		due = local_has_begun(requester) ? local_run(qp) : NEVER;
+		if (due != NEVER || local_has_begun(requester) || qp_state(qp) != QP_RTS)
+			return due;
+		link_start(qp);
+		requester->on_link = true;
+	}
+	due = link_run(qp);
+	if (requester_wants_link(qp) || qp_state(qp) > QP_SQD || !link_is_idle(qp))
+		return due;
+	requester->on_link = false;
+	return AT_ONCE;
+}
+
+static NOINLINE void check_drained(struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+
+	if (requester->on_link ? !link_is_idle(qp) : local_has_begun(requester))
+		return;
+	if (qp->settings.notify_drained)
+		qp_raise(qp, EVENT_SQ_DRAINED);
+	requester->draining = false;
+}
+
+/* While the program may poll, the daemon stays out of its way. */
+static NOINLINE bool hand_over(struct qp *qp, uint64_t due)
+{
+	bool pollable = due == AT_ONCE || qp->requester.wait == WAIT_RNR;
+
+	if (caller.unreachable || due == LINK_NEEDS_DAEMON) {
+		pollable = false;
+		due = AT_ONCE;
+	} else if (pollable && !engine.is_daemon && !caller.leaving) {
+		uint64_t grace = now_ns() + POLLER_GRACE_NS;
+
+		due = MAX_OF(due, grace);
+	}
+	caller.unreachable = false;
+	atomic_store_explicit(&qp->requester.due, due, memory_order_relaxed);
+	if (due != NEVER)
+		attention_call(qp_index(qp), due);
+	return pollable;
+}
+
+bool requester_run(struct qp *qp)
+{
+	struct requester *requester = &qp->requester;
+	uint64_t due = NEVER;
+
+	if (likely(qp_state(qp) == QP_RTS || qp_state(qp) == QP_SQD)) {
+		if (likely(!requester->on_link &&
+			   !(requester_wants_link(qp) && qp_is_connected(qp))))
+			due = local_run(qp);
+		else
+			due = run_either_path(qp);
+	}
+	if (unlikely(qp_state(qp) >= QP_SQE))
+		due = flush(qp);
+	else if (unlikely(requester->draining))
+		check_drained(qp);
+
+	if (unlikely(due != NEVER || caller.unreachable))
+		return hand_over(qp, due);
+	atomic_store_explicit(&requester->due, NEVER, memory_order_relaxed);
+	return false;
+}

@@ -1,0 +1,284 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/*
+ * Completion events. A channel is a pipe of CQ handles, which whoever completes
+ * an armed CQ writes to directly. An event that cannot be written so waits in
+ * the event queue of its CQ's vector, until the daemon can write it.
+ */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "device/daemon/loop.h"
+#include "device/engine/resources.h"
+#include "device/engine/service/service.h"
+
+struct engine_channel {
+	uint32_t id;
+	dev_t device;
+	ino_t inode;
+	struct watch write_end;
+	/* Open while CQs use it: to take events back, and so that no writer gets SIGPIPE. */
+	int read_fd;
+	struct list routes;
+	struct list link;
+};
+
+struct cq_route {
+	struct cq *cq;
+	struct engine_channel *channel;
+	struct event_queue *event_queue;
+	struct list in_channel, in_backlog;
+};
+
+static struct pool pool = { .extent = 1, .limit = FABRIC_CHANNELS };
+static struct list channels = LIST_INITIALIZER(channels);
+static struct engine_channel *channel_in_slot[FABRIC_CHANNELS];
+static struct cq_route *route_of[FABRIC_CQS];
+
+static void channel_free(struct engine_channel *channel)
+{
+	fabric->channels[id_slot(channel->id)] = 0;
+	fabric->retired++;
+	channel_in_slot[id_slot(channel->id)] = NULL;
+	pool_return(&pool, id_slot(channel->id));
+	list_remove(&channel->link);
+	watch_stop(&channel->write_end);
+	close(channel->write_end.fd);
+	free(channel);
+}
+
+static bool send_event(const struct engine_channel *channel, uint64_t handle)
+{
+	return write(channel->write_end.fd, &handle, sizeof(handle)) == sizeof(handle);
+}
+
+static void event_queue_drain(struct event_queue *queue)
+{
+	list_for_each_safe(&queue->backlog, struct cq_route, route, in_backlog) {
+		struct cq *cq = route->cq;
+
+		while (cq->events_owed && send_event(route->channel, cq->user_handle))
+			cq->events_owed--;
+		if (cq->events_owed)
+			watch_change(&route->channel->write_end, EPOLLOUT);
+		else
+			list_remove(&route->in_backlog);
+	}
+}
+
+void cq_route_deliver(struct cq *cq)
+{
+	struct cq_route *route = route_of[cq_index(cq)];
+
+	if (!route || !cq->events_owed)
+		return;
+	if (list_is_empty(&route->in_backlog))
+		list_append(&route->event_queue->backlog, &route->in_backlog);
+	event_queue_drain(route->event_queue);
+}
+
+static void channel_ready(struct watch *watch, uint32_t events)
+{
+	struct engine_channel *channel = container_of(watch, struct engine_channel, write_end);
+
+	/* The last reader has gone, and the daemon is one while any CQ is attached. */
+	if (events & EPOLLERR && list_is_empty(&channel->routes)) {
+		channel_free(channel);
+		return;
+	}
+	watch_change(watch, 0);
+	list_for_each(&channel->routes, struct cq_route, route, in_channel)
+		cq_route_deliver(route->cq);
+}
+
+int engine_channel_create(struct engine_context *context, int *fd)
+{
+	struct engine_channel *channel = calloc(1, sizeof(*channel));
+	struct stat status;
+	int ends[2], error;
+
+	if (!channel)
+		return ENOMEM;
+	if (pipe2(ends, O_CLOEXEC)) {
+		error = errno;
+		goto free_channel;
+	}
+	if (fstat(ends[0], &status) || fcntl(ends[1], F_SETFL, O_NONBLOCK)) {
+		error = errno;
+		goto close_pipe;
+	}
+	error = watch_start(&channel->write_end, ends[1], 0, channel_ready);
+	if (error)
+		goto close_pipe;
+	channel->id = pool_take_id(&pool);
+	if (!channel->id) {
+		error = ENOMEM;
+		goto stop_watch;
+	}
+
+	channel->device = status.st_dev;
+	channel->inode = status.st_ino;
+	channel->read_fd = -1;
+	list_init(&channel->routes);
+	list_append(&channels, &channel->link);
+	channel_in_slot[id_slot(channel->id)] = channel;
+	channel_install(channel->id, ends[1]);
+	fabric->channels[id_slot(channel->id)] = channel->id;
+	*fd = ends[0];
+	return 0;
+
+stop_watch:
+	watch_stop(&channel->write_end);
+close_pipe:
+	close(ends[0]);
+	close(ends[1]);
+free_channel:
+	free(channel);
+	return error;
+}
+
+/* Newest first, since a channel is mostly looked up just after it was made. */
+struct engine_channel *engine_channel_find(dev_t device, ino_t inode)
+{
+	for (struct list *at = channels.prev; at != &channels; at = at->prev) {
+		struct engine_channel *channel = container_of(at, struct engine_channel, link);
+
+		if (channel->inode == inode && channel->device == device)
+			return channel;
+	}
+	return NULL;
+}
+
+int channel_write_fd(uint32_t id)
+{
+	const struct engine_channel *channel = channel_in_slot[id_slot(id)];
+
+	return channel && channel->id == id ? channel->write_end.fd : -1;
+}
+
+/* A description of its own, since the program decides whether its end blocks. */
+static int open_read_end(struct engine_channel *channel)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", channel->write_end.fd);
+	channel->read_fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return channel->read_fd < 0 ? errno : 0;
+}
+
+int cq_route_open(struct cq *cq, const struct cq_description *description)
+{
+	struct engine_channel *channel = description->channel;
+	struct cq_route *route;
+	int error;
+
+	if (description->vector >= COMPLETION_VECTORS)
+		return EINVAL;
+	if (!channel)
+		return 0;
+	route = malloc(sizeof(*route));
+	if (!route)
+		return ENOMEM;
+	error = channel->read_fd < 0 ? open_read_end(channel) : 0;
+	if (error) {
+		free(route);
+		return error;
+	}
+	route->cq = cq;
+	route->channel = channel;
+	route->event_queue = &description->context->event_queues[description->vector];
+	list_init(&route->in_backlog);
+	list_append(&channel->routes, &route->in_channel);
+	route_of[cq_index(cq)] = route;
+	cq->channel = channel->id;
+	return 0;
+}
+
+/* Other CQs' writers may have filled the pipe meanwhile. */
+static void put_event_back(struct engine_channel *channel, uint64_t handle)
+{
+	if (send_event(channel, handle))
+		return;
+	list_for_each(&channel->routes, struct cq_route, route, in_channel) {
+		if (route->cq->user_handle == handle) {
+			route->cq->events_owed++;
+			attention_call(cq_doorbell(route->cq), AT_ONCE);
+			return;
+		}
+	}
+}
+
+/* Takes the CQ's unread events out of its channel, and says how many there were. */
+static uint32_t withdraw_events(const struct cq_route *route)
+{
+	struct engine_channel *channel = route->channel;
+	uint64_t handles[512];
+	uint32_t withdrawn = 0;
+	ssize_t got;
+	int left = 0;
+
+	ioctl(channel->read_fd, FIONREAD, &left);
+	for (; left > 0; left -= (int)got) {
+		got = read(channel->read_fd, handles, MIN_OF(sizeof(handles), (size_t)left));
+		if (got <= 0)
+			break;
+		for (size_t i = 0; i < (size_t)got / sizeof(handles[0]); i++) {
+			if (handles[i] == route->cq->user_handle)
+				withdrawn++;
+			else
+				put_event_back(channel, handles[i]);
+		}
+	}
+	return withdrawn;
+}
+
+static uint32_t events_read(const struct cq *cq)
+{
+	uint32_t count = 0;
+
+	if (!cq->foreign)
+		location_load32(&cq->record, offsetof(struct nonic_cq_record, events_read), &count);
+	return count;
+}
+
+/*
+ * An event that the program is reading just now is counted nowhere, and so may
+ * come twice. cq_route_close() allows for that.
+ */
+void cq_route_recover(struct cq *cq)
+{
+	struct cq_route *route = route_of[cq_index(cq)];
+	uint32_t accounted;
+
+	if (!route)
+		return;
+	cq->events_owed += withdraw_events(route);
+	accounted = events_read(cq) + cq->events_owed;
+	if ((int32_t)(cq->events_sent - accounted) > 0)
+		cq->events_owed++;
+	cq_route_deliver(cq);
+}
+
+uint32_t cq_route_close(struct cq *cq)
+{
+	struct cq_route *route = route_of[cq_index(cq)];
+	uint32_t reported, counted;
+
+	if (!route)
+		return 0;
+	counted = events_read(cq);
+	reported =
+		cq->events_sent - cq->events_owed - (cq->events_sent ? withdraw_events(route) : 0);
+	list_remove(&route->in_backlog);
+	list_remove(&route->in_channel);
+	if (list_is_empty(&route->channel->routes)) {
+		close(route->channel->read_fd);
+		route->channel->read_fd = -1;
+	}
+	route_of[cq_index(cq)] = NULL;
+	free(route);
+	return !cq->foreign && (int32_t)(counted - reported) > 0 ? counted : reported;
+}

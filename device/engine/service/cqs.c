@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Creating, changing and destroying CQs. */
+#include <string.h>
+
+#include "device/engine/completion.h"
+#include "device/engine/doorbell.h"
+#include "device/engine/placement.h"
+#include "device/engine/resources.h"
+#include "device/engine/service/service.h"
+
+static struct pool pool = { .extent = 1, .limit = FABRIC_CQS };
+static uint32_t link_users[FABRIC_CQS];
+
+static struct process *process_of(const struct cq *cq)
+{
+	return &fabric->processes[id_slot(cq->ring.process)];
+}
+
+/* Without a free slot in its process, the CQ does without deferred placement. */
+static bool take_deferring_slot(struct cq *cq)
+{
+	struct process *process = process_of(cq);
+	uint32_t slot = process->first_free_deferring;
+
+	while (slot < PROCESS_DEFERRING_CQS && process->deferring_cq[slot])
+		slot++;
+	process->first_free_deferring = slot;
+	if (slot == PROCESS_DEFERRING_CQS)
+		return false;
+	cq->deferring_slot = slot;
+	process->deferring_cq[slot] = cq_index(cq);
+	extent_cover(&process->deferring_words, slot / 64);
+	return true;
+}
+
+static void return_deferring_slot(struct cq *cq)
+{
+	struct process *process = process_of(cq);
+
+	if (!cq->staging_size || !process_is_alive(cq->ring.process))
+		return;
+	process->deferring[cq->deferring_slot / 64] &= ~(UINT64_C(1) << (cq->deferring_slot % 64));
+	process->deferring_cq[cq->deferring_slot] = 0;
+	process->first_free_deferring = MIN_OF(process->first_free_deferring, cq->deferring_slot);
+}
+
+int engine_cq_create(const struct cq_description *description, struct cq **created)
+{
+	uint32_t index = pool_take(&pool);
+	struct cq *cq = &fabric->cqs[index];
+	int error = index ? cq_route_open(cq, description) : ENOMEM;
+
+	if (error) {
+		if (index)
+			pool_return(&pool, index);
+		return error;
+	}
+	cq->foreign = description->format;
+	cq->timestamps = description->timestamps;
+	cq->ignores_overrun = description->ignores_overrun;
+	cq->context = description->context ? description->context->id : 0;
+	cq->entries = description->entries;
+	cq->capacity = description->capacity;
+	cq->user_handle = description->user_handle;
+	cq->ring = description->ring;
+	cq->record = description->record;
+	if (description->staging_size && description->staging.segment && cq->ring.segment &&
+	    cq->record.segment && !(fabric->without & WITHOUT_PLACEMENT) &&
+	    take_deferring_slot(cq)) {
+		cq->staging = description->staging;
+		cq->staging_size = description->staging_size;
+	}
+	segment_hold(cq->ring.segment);
+	segment_hold(cq->record.segment);
+	segment_hold(cq->staging.segment);
+	queue_register(cq_doorbell(cq), description->context, description->owner,
+		       description->format);
+	extent_cover(&fabric->cq_extent, index);
+	/* A stale index may be locked at any time, and is then checked against this. */
+	atomic_thread_fence(memory_order_release);
+	cq->live = true;
+	*created = cq;
+	return 0;
+}
+
+uint32_t engine_cq_fill(const struct cq *cq)
+{
+	uint32_t consumed;
+
+	if (cq->foreign ||
+	    !location_load32(&cq->record, offsetof(struct nonic_cq_record, consumed), &consumed))
+		return 0;
+	return cq->tail - consumed;
+}
+
+static bool copy_unpolled(const struct cq *cq, uint32_t unpolled, const struct location *ring,
+			  uint32_t entries)
+{
+	const uint64_t size = sizeof(struct nonic_cqe);
+	uint32_t first = cq->tail - unpolled;
+	struct nonic_cqe cqe;
+
+	for (uint32_t position = first; position != cq->tail; position++)
+		if (!location_read(&cq->ring, (position & (cq->entries - 1)) * size, &cqe, size) ||
+		    !location_write(ring, (position & (entries - 1)) * size, &cqe, size))
+			return false;
+	/* The new ring is zero, which is the stamp of the last position before a wrap. */
+	return UINT32_MAX - first < unpolled || UINT32_MAX - first >= entries ||
+	       location_store32(ring, (entries - 1) * size, 0 - entries);
+}
+
+int engine_cq_resize(struct cq *cq, const struct location *ring, uint32_t entries,
+		     uint32_t capacity)
+{
+	uint32_t unpolled, old_segment = cq->ring.segment;
+	int error = 0;
+
+	if (cq->foreign ||
+	    (cq->staging_size && (!ring->segment || ring->process != cq->ring.process)))
+		return EINVAL;
+	if (!lock_take(&cq->lock, LOCK_CQ))
+		return ENGINE_BUSY;
+	unpolled = engine_cq_fill(cq);
+	if (unpolled > capacity || unpolled > cq->entries)
+		error = EINVAL;
+	else if (!copy_unpolled(cq, unpolled, ring, entries))
+		error = EFAULT;
+	if (!error) {
+		segment_hold(ring->segment);
+		cq->ring = *ring;
+		cq->entries = entries;
+		cq->capacity = capacity;
+		cq->consumed = cq->tail - unpolled;
+		segment_put(old_segment);
+	}
+	lock_release(&cq->lock);
+	return error;
+}
+
+int engine_cq_moderate(struct cq *cq, uint16_t count, uint16_t period_us)
+{
+	if (!lock_take(&cq->lock, LOCK_CQ))
+		return ENGINE_BUSY;
+	if (cq->moderated)
+		cq_fire(cq);
+	cq->moderation_count = count;
+	cq->moderation_us = period_us;
+	lock_release(&cq->lock);
+	return 0;
+}
+
+/* Only the daemon runs a model's queues, so it needs no lock. */
+void engine_cq_notify(struct cq *cq)
+{
+	cq_fire(cq);
+}
+
+int engine_cq_fail(struct cq *cq)
+{
+	if (!lock_take(&cq->lock, LOCK_CQ))
+		return ENGINE_BUSY;
+	cq_break(cq);
+	lock_release(&cq->lock);
+	return 0;
+}
+
+int engine_cq_destroy(struct cq *cq, uint32_t *events_reported)
+{
+	const size_t after_lock = offsetof(struct cq, lock) + sizeof(cq->lock);
+
+	if (!lock_take(&cq->lock, LOCK_CQ))
+		return ENGINE_BUSY;
+	*events_reported = cq_route_close(cq);
+	return_deferring_slot(cq);
+	segment_put(cq->ring.segment);
+	segment_put(cq->record.segment);
+	segment_put(cq->staging.segment);
+	memset(cq, 0, offsetof(struct cq, lock));
+	memset((char *)cq + after_lock, 0, sizeof(*cq) - after_lock);
+	lock_release(&cq->lock);
+
+	queue_unregister(cq_doorbell(cq));
+	pool_return(&pool, cq_index(cq));
+	return 0;
+}
+
+void cq_count_link_user(uint32_t index, int change)
+{
+	struct cq *cq = &fabric->cqs[index];
+
+	if (!index || cq->foreign)
+		return;
+	link_users[index] += (uint32_t)change;
+	location_store32(&cq->record, offsetof(struct nonic_cq_record, wants_progress),
+			 link_users[index] != 0);
+}
+
+static void end_moderation(struct cq *cq, uint64_t now)
+{
+	if (now < cq->moderation_due) {
+		attention_call(cq_doorbell(cq), cq->moderation_due);
+	} else if (lock_take(&cq->lock, LOCK_CQ)) {
+		if (cq->moderated)
+			cq_fire(cq);
+		lock_release(&cq->lock);
+	} else {
+		attention_call(cq_doorbell(cq), AT_ONCE);
+	}
+}
+
+void cq_serve(struct cq *cq, uint64_t now)
+{
+	if (!cq->live)
+		return;
+	if (queue_report_events(cq_doorbell(cq), &cq->events) & 1U << EVENT_CQ_ERROR) {
+		qps_fail_users(cq, NULL);
+		rqs_fail_users(cq);
+	}
+	if (atomic_exchange(&cq->wants_placing, false))
+		doorbell_run(cq_doorbell(cq));
+	if (cq->moderated)
+		end_moderation(cq, now);
+	cq_route_deliver(cq);
+}
+
+/* The CQ's lock is still the dead process's, so nobody else is producing. */
+void cq_recover(struct cq *cq, uint32_t process)
+{
+	struct nonic_cq_record *record = (void *)location_pointer(&cq->record);
+
+	if (!cq->live)
+		return;
+	if (record)
+		__atomic_compare_exchange_n(&record->place_lock, &process, 0, false,
+					    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+	if (cq->raising)
+		cq_route_recover(cq);
+	else if (cq->channel && engine_cq_fill(cq))
+		cq_signal(cq, true); /* It may have died between the stamp and the event. */
+	cq->raising = 0;
+	attention_call(cq_doorbell(cq), AT_ONCE);
+}

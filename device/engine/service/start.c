@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
+/* Making the fabric's shared state, and handing its parts to the engines of programs. */
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "device/engine/resources.h"
+#include "device/engine/service/service.h"
+
+_Static_assert(sizeof(struct fabric) <= UINT32_MAX, "locks and journals name words by 32 bits");
+_Static_assert(sizeof(pthread_mutex_t) <= sizeof(fabric->daemon_life), "the mutex must fit");
+
+static int fabric_fd = -1;
+static int (*link_socket)(uint32_t id);
+
+static uint32_t features_turned_off(void)
+{
+	const char *list = getenv("NONIC_TEST_WITHOUT") ?: "";
+
+	return (strstr(list, "mapped") ? WITHOUT_MAPPED : 0) |
+	       (strstr(list, "placement") ? WITHOUT_PLACEMENT : 0) |
+	       (strstr(list, "process_vm") ? WITHOUT_PROCESS_VM : 0);
+}
+
+/* Never released, and the mapping stays: the kernel marks it however the daemon ends. */
+static int show_life(void)
+{
+	pthread_mutex_t *life = (pthread_mutex_t *)fabric->daemon_life;
+	pthread_mutexattr_t attributes;
+	int error;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	error = pthread_mutex_init(life, &attributes) ?: pthread_mutex_lock(life);
+	pthread_mutexattr_destroy(&attributes);
+	return error;
+}
+
+int engine_start(void)
+{
+	static struct queue_format *formats[FABRIC_DOORBELLS];
+	uint32_t process;
+	int error;
+
+	if (fabric)
+		return 0;
+	fabric_fd = sealed_memfd("nonic-fabric", sizeof(*fabric));
+	engine.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (fabric_fd < 0 || engine.wake_fd < 0)
+		return errno;
+	fabric = map_quietly(sizeof(*fabric), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
+			     fabric_fd);
+	if (!fabric)
+		return errno;
+	madvise(fabric, sizeof(*fabric), MADV_DONTDUMP);
+	fabric->epoch = 1;
+	fabric->without = features_turned_off();
+	engine.is_daemon = true;
+	engine.formats = formats;
+
+	error = show_life() ?: engine_add_process(-1, -1, &process);
+	if (!error)
+		engine_claim_thread(process);
+	return error;
+}
+
+int sealed_memfd(const char *name, uint64_t size)
+{
+	int fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING), error;
+
+	if (fd < 0 ||
+	    (!ftruncate(fd, (off_t)size) && !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW)))
+		return fd;
+	error = errno;
+	close(fd);
+	errno = error;
+	return -1;
+}
+
+int engine_wake_fd(void)
+{
+	return engine.wake_fd;
+}
+
+int engine_grant(uint32_t process, enum engine_resource resource, uint32_t id,
+		 struct engine_grant *grant)
+{
+	*grant = (struct engine_grant){ .process = process, .fds = { -1, -1 } };
+	switch (resource) {
+	case ENGINE_FABRIC:
+		grant->fds[0] = fabric_fd;
+		grant->fds[1] = engine.wake_fd;
+		break;
+	case ENGINE_SEGMENT:
+		grant->fds[0] = segment_fd(id);
+		break;
+	case ENGINE_PROCESS:
+		return process_descriptors(id, grant->fds);
+	case ENGINE_CHANNEL:
+		grant->fds[0] = channel_write_fd(id);
+		break;
+	case ENGINE_LINK_SOCKET:
+		grant->fds[0] = link_socket ? link_socket(id) : -1;
+		break;
+	}
+	return grant->fds[0] < 0 ? ENOENT : 0;
+}
+
+void engine_set_link_sockets(int (*lookup)(uint32_t id))
+{
+	link_socket = lookup;
+}
+
+void engine_set_teller(void (*tell)(uint32_t process, const char *reason))
+{
+	engine.tell_process = tell;
+}
