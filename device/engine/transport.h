@@ -141,6 +141,9 @@ struct work {
 /* Copies and checks the WQE at @position. False if none has been posted there. */
 bool work_read(struct qp *qp, uint32_t position, struct work *work);
 
+/* Where its wqe.count SGEs lie, if it has any. */
+const struct nonic_sge *work_sges(const struct qp *qp, const struct work *work);
+
 /*
  * Fills work->local, or sets work->status. Gives DONE, BUSY or UNREACHABLE.
  * Resolve again after the lock has been released.

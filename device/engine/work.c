@@ -45,7 +45,7 @@ static uint32_t header_length(const struct qp *qp, const struct work *work)
 		       0;
 }
 
-static const struct nonic_sge *work_sges(const struct qp *qp, const struct work *work)
+const struct nonic_sge *work_sges(const struct qp *qp, const struct work *work)
 {
 	return work->wqe.data + align_up(header_length(qp, work), 16) / 16;
 }
