@@ -118,12 +118,23 @@ static void apply_reply(struct control_link *link, const struct packet *reply,
 		memcpy(call->reply, reply->payload, call->reply_length);
 }
 
+static int await_packet(struct control_link *link, struct packet *packet)
+{
+	for (spin_begin(&link->spinner); spin_again(&link->spinner);) {
+		int error = packet_receive(link->fd, link->buffer, MSG_DONTWAIT, packet);
+
+		if (error != EAGAIN)
+			return error;
+	}
+	return packet_receive(link->fd, link->buffer, 0, packet);
+}
+
 static int await_reply(struct control_link *link, struct control_call *call)
 {
 	struct packet packet;
 
 	for (;;) {
-		int error = packet_receive(link->fd, link->buffer, 0, &packet);
+		int error = await_packet(link, &packet);
 
 		if (error)
 			return error;

@@ -7,6 +7,7 @@
 #include <sys/uio.h>
 
 #include "device/daemon/protocol.h"
+#include "device/daemon/spin.h"
 
 #define CONTROL_MAX_MEMORY 64
 
@@ -50,6 +51,7 @@ struct control_link {
 	void *buffer;
 	/* The address of the last reply's CHUNK_ENTRY_POINT, or 0. */
 	uint64_t entry_point_at;
+	struct spinner spinner;
 };
 
 /* As control_connect(), with the caller's own hello. Stores the session's id in it. */

@@ -7,6 +7,7 @@
 
 #include "device/daemon/daemon.h"
 #include "device/daemon/internal.h"
+#include "device/daemon/spin.h"
 #include "device/daemon/timer.h"
 
 struct connection {
@@ -29,6 +30,16 @@ static struct list strangers = LIST_INITIALIZER(strangers);
 
 /* Requests are served from here, and copied out only if they have to wait. */
 static _Alignas(PACKET_ALIGNMENT) char receive_buffer[CONTROL_MAX_PACKET];
+
+static struct spinner spinner;
+
+static uint64_t await_next_request(uint64_t now)
+{
+	return spin_again(&spinner) ? SPIN : NEVER;
+}
+
+static const struct loop_hook spin_hook = { .before_sleep = await_next_request };
+REGISTRY_ADD(loop_hooks, spin_hook);
 
 static void connection_close(struct connection *connection)
 {
@@ -79,6 +90,7 @@ static void reply(struct connection *connection, int result)
 
 	request_finish(&connection->request);
 	connection->busy = false;
+	spin_begin(&spinner);
 	if (error || !connection->session)
 		connection_close(connection);
 }
