@@ -189,7 +189,7 @@ struct control_ask_file {
 	char path[256];
 };
 
-/* CONTROL_ASK_PROBE: the answer is 0 only if the range is accessible and private. */
+/* CONTROL_ASK_PROBE: fault these in. The answer is 0 if private, EXDEV, or madvise()'s errno. */
 struct control_ask_probe {
 	uint64_t address;
 	uint64_t length;

@@ -180,43 +180,79 @@ static int walk_text(struct request *request, bool writable, struct range *range
 	return error;
 }
 
-/* Returns 0 if the caller finds the range accessible and private, RETRY, or else ENODATA. */
-static int probe(struct request *request, bool writable, const struct range *range)
+/* Has the caller fault the range in. Its *@verdict is as CONTROL_ASK_PROBE describes. */
+static int probe(struct request *request, bool writable, const struct range *range, int *verdict)
 {
 	const struct control_ask_probe question = { range->address, range->length, writable };
 	const uint64_t key[2] = { range->address, range->length << 1 | writable };
 	struct answer *answer;
 	int error;
 
-	if ((request->session->flags & HELLO_WITHOUT_POPULATE) || range->length > MAX_PROBED_LENGTH)
-		return ENODATA;
+	*verdict = EINVAL;
+	if (request->session->flags & HELLO_WITHOUT_POPULATE)
+		return 0;
 	error = request_ask(request, CONTROL_ASK_PROBE, key, &question, sizeof(question), &answer);
-	return !error && answer->error ? ENODATA : error;
+	if (!error)
+		*verdict = answer->error;
+	return error;
+}
+
+static int describe(struct request *request, bool writable, struct range *range)
+{
+	const struct mapping_reader reader = { .fd = request->session->maps_fd };
+	int error, verdict;
+
+	if (!(request->session->flags & HELLO_WITHOUT_PROCMAP_QUERY)) {
+		error = walk_range(request, &reader, writable, range);
+		if (error != ENOTTY)
+			return error;
+	}
+	if (range->length <= MAX_PROBED_LENGTH) {
+		error = probe(request, writable, range, &verdict);
+		if (error || !verdict)
+			return error;
+	}
+	return walk_text(request, writable, range);
+}
+
+/* Shared anonymous memory and System V segments have inodes, but no descriptor or path. */
+static bool has_no_file(const struct range *range)
+{
+	return !strcmp(range->path, "/dev/zero (deleted)") || !strncmp(range->path, "/SYSV", 5) ||
+	       range->path[0] == '[';
+}
+
+/*
+ * A sparse file in a full /dev/shm raises SIGBUS in whoever first touches a hole, and
+ * that would be a peer. So its pages are allocated now. A memfd has no such quota.
+ */
+static int allocate_pages(struct request *request, bool writable, const struct range *range)
+{
+	int error, verdict;
+
+	if (!range->shared || has_no_file(range) || !strncmp(range->path, "/memfd:", 7))
+		return 0;
+	error = probe(request, writable, range, &verdict);
+	if (error || (verdict != EFAULT && verdict != ENOMEM))
+		return error;
+	return refuse(request, ENOMEM,
+		      "the %" PRIu64 " bytes at %#" PRIx64 " have no pages: %.100s is too short, "
+		      "or its file system is full",
+		      range->length, range->address, range->path);
 }
 
 int range_resolve(struct request *request, uint64_t address, uint64_t length, bool writable,
 		  struct range *range)
 {
-	const struct session *session = request->session;
-	const struct mapping_reader reader = { .fd = session->maps_fd };
-	int error;
-
 	*range = (struct range){ .address = address, .length = length };
 	if (!length)
 		return 0;
 	if (address + length < address)
 		return refuse(request, EFAULT, "%" PRIu64 " bytes at %#" PRIx64 " wrap around",
 			      length, address);
-	if (session->maps_fd < 0)
+	if (request->session->maps_fd < 0)
 		return refuse(request, EFAULT, "this process cannot open /proc/self/maps");
-
-	if (!(session->flags & HELLO_WITHOUT_PROCMAP_QUERY)) {
-		error = walk_range(request, &reader, writable, range);
-		if (error != ENOTTY)
-			return error;
-	}
-	error = probe(request, writable, range);
-	return error == ENODATA ? walk_text(request, writable, range) : error;
+	return describe(request, writable, range) ?: allocate_pages(request, writable, range);
 }
 
 /* Touching a mapping of any other file could block on a disk or a server. */
@@ -241,13 +277,6 @@ static void reopen_backing(struct answer *answer, const struct range *range)
 		return;
 	answer->fd = is_memory_file(named, range) ? reopen(named, O_RDWR) : -1;
 	close(named);
-}
-
-/* Shared anonymous memory and System V segments have inodes, but no descriptor or path. */
-static bool has_no_file(const struct range *range)
-{
-	return !strcmp(range->path, "/dev/zero (deleted)") || !strncmp(range->path, "/SYSV", 5) ||
-	       range->path[0] == '[';
 }
 
 int range_open_backing(struct request *request, const struct range *range, int *fd)

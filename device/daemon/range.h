@@ -17,7 +17,8 @@ struct range {
 
 /*
  * Returns 0, RETRY, or EFAULT with its reason if a byte is unmapped, unreadable or,
- * with @writable, read-only. An empty range is private.
+ * with @writable, read-only. ENOMEM: its file cannot supply the pages. An empty range
+ * is private.
  */
 int range_resolve(struct request *request, uint64_t address, uint64_t length, bool writable,
 		  struct range *range);

@@ -293,6 +293,8 @@ static void a_named_file_is_found_and_keeps_its_locks(void **state)
 
 	close(fd);
 	expect_backed(program, memory, page, 0);
+	assert_int_equal(ftruncate(shm_open(name, O_RDWR, 0), 0), 0);
+	assert_int_equal(ask(program, MOCK_RESOLVE, memory, page, true), ENOMEM);
 	shm_unlink(name);
 	close(program);
 }
