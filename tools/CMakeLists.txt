@@ -27,3 +27,5 @@ nonic_private_target(nonic-selftest)
 
 install(FILES completion/nonic.bash DESTINATION share/bash-completion/completions RENAME nonic)
 install(FILES completion/nonic.zsh DESTINATION share/zsh/site-functions RENAME _nonic)
+install(FILES man/nonic.1 DESTINATION share/man/man1)
+install(FILES man/nonic.7 DESTINATION share/man/man7)
