@@ -18,7 +18,7 @@
 
 #define NATIVE_CLASS (sizeof(void *) == 8 ? ELFCLASS64 : ELFCLASS32)
 
-static bool find_on_path(const char *name, char path[PATH_MAX])
+bool program_find(const char *name, char path[PATH_MAX])
 {
 	const char *at = getenv("PATH") ?: "/bin:/usr/bin";
 
@@ -100,7 +100,7 @@ void program_check(const char *name)
 	struct stat status;
 	int fd;
 
-	if (!find_on_path(name, path) || stat(path, &status) || !S_ISREG(status.st_mode))
+	if (!program_find(name, path) || stat(path, &status) || !S_ISREG(status.st_mode))
 		return;
 	obstacle = privilege_obstacle(path, &status);
 	fd = obstacle ? -1 : open(path, O_RDONLY | O_CLOEXEC);

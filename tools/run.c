@@ -27,12 +27,16 @@
 
 static int become_program(const struct fabric_link *link, char **words)
 {
+	char path[PATH_MAX];
 	int error;
 
 	/* What the program leaves running in the background holds the fabric through this. */
 	fcntl(link->socket, F_DUPFD, INHERITED_FD_FLOOR);
 	execvp(words[0], words);
+	/* A directory of PATH that cannot be entered turns "not found" into EACCES. */
 	error = errno;
+	if (error == EACCES && !program_find(words[0], path))
+		error = ENOENT;
 	complain("cannot run '%s': %s", words[0], strerror(error));
 	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
