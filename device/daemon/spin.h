@@ -16,11 +16,13 @@
 
 #define SPIN_WINDOW_NS (50 * NS_PER_US)
 #define SLOW_YIELD_NS (500 * NS_PER_US)
-/* Slow yields cost at most one part in this many of the time. */
-#define SPIN_PENALTY 50
+/* The pause doubles with each slow yield in a row, until they take 2% of the time. */
+#define MAX_STRIKES 6
+#define STRIKES_FORGOTTEN_NS (10 * NS_PER_MS)
 
 struct spinner {
 	uint64_t until, barred_until;
+	unsigned int strikes;
 };
 
 static inline void spin_begin(struct spinner *spinner)
@@ -37,8 +39,13 @@ static inline bool spin_again(struct spinner *spinner)
 		return false;
 	sched_yield();
 	taken = now_ns() - start;
-	if (taken > SLOW_YIELD_NS)
-		spinner->barred_until = start + MIN_OF(SPIN_PENALTY * taken, NS_PER_S);
+	if (taken <= SLOW_YIELD_NS)
+		return true;
+
+	if (start > spinner->barred_until + STRIKES_FORGOTTEN_NS)
+		spinner->strikes = 0;
+	spinner->strikes = MIN_OF(spinner->strikes + 1, MAX_STRIKES);
+	spinner->barred_until = start + MIN_OF(taken << spinner->strikes, NS_PER_S);
 	return true;
 }
 

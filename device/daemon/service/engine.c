@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Gives the engine its place in the daemon: in the loop, in each session, and on the socket. */
+#include <sys/eventfd.h>
+
 #include "device/daemon/daemon.h"
 #include "device/daemon/request.h"
 #include "device/engine/control.h"
@@ -13,9 +15,12 @@ static void tell_process(uint32_t process, const char *reason)
 			session_tell(session, reason);
 }
 
-/* Waking the loop was all that it took: the engine is served before the next sleep. */
+/* The engine is served before the next sleep in any case. */
 static void woken(struct watch *watch, uint32_t events)
 {
+	eventfd_t count;
+
+	eventfd_read(watch->fd, &count);
 }
 
 static int start(void)
