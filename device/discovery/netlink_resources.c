@@ -64,12 +64,21 @@ static uint32_t put_cq(struct nlmsghdr *reply, const void *record)
 static uint32_t put_srq(struct nlmsghdr *reply, const void *record)
 {
 	const struct srq_record *srq = record;
+	struct nlattr *table;
 
 	mnl_attr_put_u32(reply, RDMA_NLDEV_ATTR_RES_SRQN, srq->number);
 	mnl_attr_put_u8(reply, RDMA_NLDEV_ATTR_RES_TYPE, srq->xrc);
 	mnl_attr_put_u32(reply, RDMA_NLDEV_ATTR_RES_PDN, srq->pd);
 	if (srq->cq)
 		mnl_attr_put_u32(reply, RDMA_NLDEV_ATTR_RES_CQN, srq->cq);
+	table = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_RES_QP);
+	for (size_t i = 0; i < ARRAY_SIZE(srq->qps) && srq->qps[i]; i++) {
+		struct nlattr *entry = mnl_attr_nest_start(reply, RDMA_NLDEV_ATTR_RES_QP_ENTRY);
+
+		mnl_attr_put_u32(reply, RDMA_NLDEV_ATTR_RES_LQPN, srq->qps[i]);
+		mnl_attr_nest_end(reply, entry);
+	}
+	mnl_attr_nest_end(reply, table);
 	return 0;
 }
 
@@ -130,7 +139,7 @@ static const struct resource_type types[] = {
 };
 
 /* More than any record takes. */
-#define ENTRY_SIZE 512
+#define ENTRY_SIZE 1024
 
 struct resource_walk {
 	struct walk walk;

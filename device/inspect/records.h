@@ -43,6 +43,7 @@ enum record_kind {
 #define RECORD_PHRASE 40
 #define RECORD_ADDRESS (INET6_ADDRSTRLEN + 10)
 #define RECORD_REASON 224
+#define RECORD_SRQ_QPS 64
 
 struct fabric_record {
 	uint64_t time; /* by now_ns() */
@@ -113,6 +114,8 @@ struct srq_record {
 	struct record_owner owner;
 	uint32_t number, pd, cq, fill, depth, limit, users;
 	bool xrc, broken;
+	/* The first of its QPs: as many as `rdma resource` has room to print. */
+	uint32_t qps[RECORD_SRQ_QPS];
 };
 
 struct wq_record {

@@ -138,6 +138,22 @@ static void describe_cq(struct walk *walk, const void *object)
 }
 OBJECT_SOURCE(CQ, UVERBS_OBJECT_CQ, describe_cq);
 
+/* They are younger than the SRQ, and so follow it in its context's list. */
+static void list_qps(const struct uverbs_srq *srq, uint32_t qps[RECORD_SRQ_QPS])
+{
+	const struct list *end = &srq->object.context->objects;
+	uint32_t wanted = MIN_OF(srq->object.users, RECORD_SRQ_QPS), found = 0;
+
+	for (const struct list *at = srq->object.link.next; at != end && found < wanted;
+	     at = at->next) {
+		const struct uverbs_object *object = container_of(at, struct uverbs_object, link);
+		const struct uverbs_qp *qp = (const struct uverbs_qp *)object;
+
+		if (object->type == &uverbs_qp_type && qp->srq == srq)
+			qps[found++] = qp_number(qp->engine);
+	}
+}
+
 static void describe_srq(struct walk *walk, const void *object)
 {
 	const struct uverbs_srq *srq = object;
@@ -155,6 +171,7 @@ static void describe_srq(struct walk *walk, const void *object)
 		.broken = rq->state == RQ_ERROR,
 	};
 
+	list_qps(srq, record.qps);
 	walk->visit(walk, &record);
 }
 OBJECT_SOURCE(SRQ, UVERBS_OBJECT_SRQ, describe_srq);

@@ -7,8 +7,8 @@
 #define LIMITS                                                                                   \
 	"max_qp=5,max_qp_wr=100,max_sge=6,max_sge_rd=3,max_inline_data=70,max_cq=7,max_cqe=1100," \
 	"max_mr=8,max_mr_size=1M,max_mw=9,max_pd=10,max_ah=11,max_srq=12,max_srq_wr=90,"          \
-	"max_srq_sge=2,max_wq=13,max_rwq_ind_tbl=3,max_rwq_ind_tbl_size=4,max_qp_rd_atom=2,"      \
-	"max_qp_init_rd_atom=3,max_mcast_grp=4,max_mcast_qp_attach=2,max_dm_size=8K,"             \
+	"max_srq_sge=2,max_wq=13,max_rwq_ind_tbl=3,max_rwq_ind_tbl_size=4,max_qp_rd_atom=4,"      \
+	"max_qp_init_rd_atom=5,max_mcast_grp=4,max_mcast_qp_attach=2,max_dm_size=8K,"             \
 	"max_msg_sz=5000,max_mtu=1024,num_comp_vectors=2,gid_tbl_len=3"
 
 __attribute__((constructor)) static void pose_as_a_small_nic(void)
@@ -50,8 +50,8 @@ SOLO(reported, .once = true)
 	expect_equal(attr.max_wq_type_rq, 13);
 	expect_equal(attr.rss_caps.max_rwq_indirection_tables, 3);
 	expect_equal(attr.rss_caps.max_rwq_indirection_table_size, 4);
-	expect_equal(attr.orig_attr.max_qp_rd_atom, 2);
-	expect_equal(attr.orig_attr.max_qp_init_rd_atom, 3);
+	expect_equal(attr.orig_attr.max_qp_rd_atom, 4);
+	expect_equal(attr.orig_attr.max_qp_init_rd_atom, 5);
 	expect_equal(attr.orig_attr.max_mcast_grp, 4);
 	expect_equal(attr.orig_attr.max_mcast_qp_attach, 2);
 	expect_equal(attr.max_dm_size, 8192);
@@ -127,12 +127,12 @@ SOLO(connection, .once = true)
 
 	bring_up(qp, qp->qp_num, QP_OPTIONS(.state = IBV_QPS_INIT));
 	mask = describe_transition(&attr, IBV_QPS_RTR, qp->qp_num, QP_OPTIONS());
-	attr.max_dest_rd_atomic = 2;
+	attr.max_dest_rd_atomic = 4;
 	bad = attr;
 	bad.path_mtu = IBV_MTU_2048;
 	expect_equal(ibv_modify_qp(qp, &bad, mask), EINVAL);
 	bad = attr;
-	bad.max_dest_rd_atomic = 3;
+	bad.max_dest_rd_atomic = 5;
 	expect_equal(ibv_modify_qp(qp, &bad, mask), EINVAL);
 	bad = attr;
 	bad.ah_attr.grh.sgid_index = 3;
@@ -140,9 +140,9 @@ SOLO(connection, .once = true)
 	expect_ok(ibv_modify_qp(qp, &attr, mask));
 
 	mask = describe_transition(&attr, IBV_QPS_RTS, qp->qp_num, QP_OPTIONS());
-	attr.max_rd_atomic = 4;
+	attr.max_rd_atomic = 6;
 	expect_equal(ibv_modify_qp(qp, &attr, mask), EINVAL);
-	attr.max_rd_atomic = 3;
+	attr.max_rd_atomic = 5;
 	expect_ok(ibv_modify_qp(qp, &attr, mask));
 }
 
@@ -155,9 +155,10 @@ SOLO(requests)
 	expect(try_post(WRITE, .length = 71, .flags = IBV_SEND_INLINE));
 	run(READ, .sges = sges, .sge_count = 3);
 	run(WRITE, SGES(sges));
-	expect_equal(try_post(READ, SGES(sges)), EINVAL);
 	run(WRITE, .length = 5000, .remote = 8192);
 	run(WRITE, .length = 5001, .remote = 8192, .status = IBV_WC_LOC_LEN_ERR);
+	connect_pair();
+	run(READ, SGES(sges), .status = IBV_WC_LOC_QP_OP_ERR);
 }
 
 SOLO(multicast, .once = true)

@@ -94,7 +94,7 @@ class Still(Scene):
 
     def test_cm_id(self):
         self.assertHas(only(self.status['cm_ids']), state='LISTEN', source='127.0.0.1:7471',
-                       destination=None, port_space='TCP', pid=self.facts['pid'])
+                       destination='0.0.0.0:0', port_space='TCP', pid=self.facts['pid'])
 
     def test_text(self):
         text = output('nonic', 'status')
@@ -118,6 +118,7 @@ class Still(Scene):
         self.assertEqual(len(show('qp', 'link', 'nonic0/1', 'state', 'ERR')), 1)
         self.assertEqual(len(set(show('mr'))), 202)
         self.assertEqual([len(show(kind)) for kind in ('cq', 'srq')], [3, 2])
+        self.assertIn(f' lqpn {self.facts["waiting"]} ', show('srq')[0])
         self.assertEqual(len(show('ctx')), self.status['processes'][0]['contexts'])
         self.assertRegex(show('cm_id')[0], 'state LISTEN ps TCP .* src-addr 127.0.0.1:7471')
 
