@@ -9,9 +9,7 @@
 
 uint32_t uverbs_caller(const struct uverbs_command *command)
 {
-	const struct process *process = command->request->session->process;
-
-	return process ? process->id : 0;
+	return command->request->session->process_id;
 }
 
 /* Leaves *@segment 0 if the range has to be reached by address after all. */

@@ -8,6 +8,7 @@
 #include <sys/sysmacros.h>
 
 #include "device/daemon/daemon.h"
+#include "device/faults/faults.h"
 
 static struct uverbs_device devices[CONFIG_MAX_DEVICES];
 
@@ -68,6 +69,8 @@ static int release_file(struct file *file)
 {
 	struct uverbs_context *context = file->data;
 
+	if (!context->closing)
+		strict_check_leaks(context);
 	context->closing = true;
 	/* QPs go before regions, so that a peer sees silence and not an access error. */
 	if (destroy_unused(context, true) || destroy_unused(context, false))

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/faults/faults.h"
 #include "device/uverbs/context.h"
 
 /* No struct of the uverbs ABI is longer. */
@@ -327,6 +328,14 @@ static int run(struct uverbs_command *command)
 		return uverbs_refuse(command, EIO, "%s has had a fatal error",
 				     context->device->nic->name);
 
+	if (!(command->request->scratch & UVERBS_SCRATCH_JUDGED)) {
+		int error = faults_judge_verb(context->device->nic, command->request->session,
+					      verb->name);
+
+		command->request->scratch |= UVERBS_SCRATCH_JUDGED;
+		if (error)
+			return uverbs_refuse(command, error, "failed by an injected fault");
+	}
 	return verb->run(command);
 }
 

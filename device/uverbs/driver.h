@@ -31,6 +31,8 @@ enum uverbs_feature {
 	UVERBS_HAS_DEVICE_MEMORY = 1 << 4,
 	UVERBS_HAS_CQ_MODERATION = 1 << 5,
 	UVERBS_HAS_DOORBELL_PAGE = 1 << 6, /* programs ring the engine's own page */
+	UVERBS_HAS_FIXED_QP_STATES =
+		1 << 7, /* the driver starts its QPs, and programs cannot modify them */
 };
 
 struct uverbs_driver {

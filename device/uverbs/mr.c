@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "device/daemon/range.h"
+#include "device/faults/faults.h"
 #include "device/uverbs/context.h"
 
 /* The values of enum ibv_rereg_mr_flags. */
@@ -90,8 +91,11 @@ static int destroy_mr(struct uverbs_object *object, struct uverbs_command *comma
 {
 	struct uverbs_mr *mr = (struct uverbs_mr *)object;
 
-	if (command && !object->dying && check_no_windows(command, mr))
-		return EBUSY;
+	if (command && !object->dying) {
+		if (check_no_windows(command, mr))
+			return EBUSY;
+		strict_check_deregistration(mr);
+	}
 	return uverbs_engine_result(command, engine_region_destroy(mr->key));
 }
 
@@ -177,7 +181,7 @@ static int reg_dm_mr(struct uverbs_command *command)
 	if ((region.access & (ACCESS_ZERO_BASED | ACCESS_ON_DEMAND)) != ACCESS_ZERO_BASED)
 		return uverbs_refuse(command, EINVAL,
 				     "the region must be zero-based, and not on demand");
-	if (!in->length || !range_within(in->offset, in->length, 0, dm->length))
+	if (!range_within(in->offset, in->length, 0, dm->length))
 		return uverbs_refuse(command, EINVAL,
 				     "%" PRIu64 " bytes at offset %" PRIu64
 				     " are no part of %" PRIu64 " bytes of device memory",

@@ -2,6 +2,7 @@
 /* Creating, opening and destroying QPs. */
 #include <stdlib.h>
 
+#include "device/faults/faults.h"
 #include "device/uverbs/context.h"
 #include "device/uverbs/qp_state.h"
 
@@ -42,6 +43,7 @@ static int destroy_qp(struct uverbs_object *object, struct uverbs_command *comma
 	error = uverbs_engine_result(command, engine_qp_destroy(qp->engine));
 	if (error)
 		return error;
+	faults_forget_qp(qp->engine);
 	bodies[qp_index(qp->engine)] = NULL;
 	object->context->device->qp_count--;
 	free(qp->body);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "device/engine/attention.h"
+#include "device/faults/faults.h"
 #include "device/uverbs/context.h"
 #include "device/uverbs/qp_state.h"
 
@@ -263,6 +264,9 @@ static int modify_qp(struct uverbs_command *command)
 	error = uverbs_object_find(command, &uverbs_qp_type, m.in->qp_handle, &m.qp);
 	if (error)
 		return error;
+	if (driver->features & UVERBS_HAS_FIXED_QP_STATES)
+		return uverbs_refuse(command, EOPNOTSUPP,
+				     "this model's QPs run from their creation on");
 	if (m.qp->table)
 		return uverbs_refuse(command, EOPNOTSUPP, "a hash QP has no state: its WQs have");
 
@@ -272,6 +276,8 @@ static int modify_qp(struct uverbs_command *command)
 	if (error)
 		return error;
 
+	if (m.change.to == QP_RESET)
+		faults_forget_qp(m.qp->engine);
 	m.qp->body->alternate = m.alternate;
 	owner = &m.qp->body->owner;
 	if (m.migrates || m.fails_to_migrate)

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The engine's observer: faults that wait for a send request, and strict mode's turn after them. */
+#include "device/engine/attention.h"
+#include "device/engine/lock.h"
+#include "device/engine/transport.h"
+#include "device/faults/faults.h"
+#include "device/faults/rule.h"
+#include "device/faults/strict.h"
+
+/* The engine offers a request again at each retry, and the rules must count it once. */
+struct progress {
+	uint32_t era; /* the entry is stale unless this is the current one */
+	uint32_t judged_until;
+	uint32_t doomed_position;
+	uint32_t doomed_by; /* a rule's id, or 0 */
+	enum nonic_status doomed_status;
+};
+
+static struct progress progress_of[FABRIC_QPS];
+static uint32_t era = 1;
+static bool watching;
+
+void faults_forget_qp(const struct qp *qp)
+{
+	if (progress_of[qp_index(qp)].era)
+		progress_of[qp_index(qp)].era = 0;
+	strict_forget_qp(qp);
+}
+
+static enum fault_op op_of(const struct work *work)
+{
+	switch (work->wqe.opcode) {
+	case NONIC_OP_SEND:
+	case NONIC_OP_TSO:
+		return FAULT_OP_SEND;
+	case NONIC_OP_WRITE:
+	case NONIC_OP_ATOMIC_WRITE:
+		return FAULT_OP_WRITE;
+	case NONIC_OP_READ:
+		return FAULT_OP_READ;
+	case NONIC_OP_COMPARE_SWAP:
+	case NONIC_OP_FETCH_ADD:
+		return FAULT_OP_ATOMIC;
+	default:
+		return FAULT_OP_OTHER;
+	}
+}
+
+static void judge(const struct qp *qp, const struct work *work, struct progress *progress)
+{
+	struct fault_site site = fault_site_of_qp(qp, qp->settings.port);
+
+	site.op = op_of(work);
+	for_each_rule(rule)
+	{
+		if (rule->spec.kind < FAULT_COMPLETE || !rule_fires(rule, &site))
+			continue;
+		if (fault_is_strike(rule->spec.kind)) {
+			strike_soon(rule, qp);
+		} else if (!progress->doomed_by) {
+			progress->doomed_by = rule->record.id;
+			progress->doomed_position = work->position;
+			progress->doomed_status = (enum nonic_status)rule->spec.status;
+		}
+	}
+}
+
+static uint64_t admit(struct qp *qp, struct work *work)
+{
+	struct progress *progress = &progress_of[qp_index(qp)];
+
+	if (progress->era != era)
+		*progress = (struct progress){ .era = era, .judged_until = work->position };
+	if ((int32_t)(work->position - progress->judged_until) >= 0) {
+		progress->judged_until = work->next;
+		judge(qp, work, progress);
+	}
+
+	/* A strike comes before the request that brings it on. */
+	if (strikes_pending())
+		return now_ns() + STRIKE_RETRY_NS;
+	if (progress->doomed_by && progress->doomed_position == work->position) {
+		qp_note(qp, "%s failed by injected fault %u", opcode_name(work->wqe.opcode),
+			progress->doomed_by);
+		work->status = progress->doomed_status;
+		return 0;
+	}
+	return config.strict ? strict_admit(qp, work) : 0;
+}
+
+/* The NAK that gives @status, and so has failed the responder too; or 0. */
+static enum verdict refusal_behind(enum nonic_status status)
+{
+	for (enum verdict verdict = VERDICT_INVALID_REQUEST; verdict <= VERDICT_OPERATION_ERROR;
+	     verdict++)
+		if (verdict_status(verdict) == status)
+			return verdict;
+	return VERDICT_DONE;
+}
+
+static void completed(struct qp *qp, uint32_t position, enum nonic_status status)
+{
+	struct progress *progress = &progress_of[qp_index(qp)];
+
+	if (progress->era != era || !progress->doomed_by || progress->doomed_position != position)
+		return;
+	progress->doomed_by = 0;
+	if (status == progress->doomed_status && qp_is_reliable(qp) && !qp->remote &&
+	    refusal_behind(status))
+		strike_peer_soon(qp, status);
+}
+
+bool faults_fail_responder(struct qp *qp, enum nonic_status status)
+{
+	if (!lock_take(&qp->responder.lock, LOCK_RESPONDER))
+		return false;
+	if (qp_state(qp) >= QP_RTR && qp_state(qp) != QP_ERROR) {
+		qp_note(qp, "it refused a request by an injected fault");
+		responder_refuse(qp, refusal_behind(status));
+	}
+	lock_release(&qp->responder.lock);
+	return true;
+}
+
+static const struct engine_observer observer = { admit, completed, strict_report_overrun };
+
+void faults_watch_requests(bool watch)
+{
+	watch |= config.strict;
+	if (watch == watching)
+		return;
+	watching = watch;
+	era += watch;
+	engine.observer = watch ? &observer : NULL;
+	atomic_fetch_add(&fabric->daemon_only, watch ? 1 : -1);
+}

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/*
+ * Strict mode's checks of work requests. The provider announces each post, and
+ * the daemon takes a digest of the new payloads. A request is then held back for
+ * a moment, and must still have that digest whenever it is about to be sent.
+ *
+ * Only the daemon runs a strict fabric's queues, so it reads them without locks.
+ */
+#include <inttypes.h>
+#include <libdeflate.h>
+#include <stdlib.h>
+
+#include "device/config/config.h"
+#include "device/engine/attention.h"
+#include "device/engine/transport.h"
+#include "device/faults/faults.h"
+#include "device/faults/strict.h"
+
+/* Long enough for a program that reuses a buffer right after posting to have done so. */
+#define HOLD_NS (200 * NS_PER_US)
+/* The daemon serves nobody else while it reads a payload. */
+#define MAX_DIGESTED (1U << 20)
+
+struct posting {
+	uint64_t time;
+	uint32_t digest;
+	bool has_digest;
+};
+
+struct history {
+	uint32_t noted_until;
+	uint32_t unsignalled; /* since the last signalled request */
+	bool told_of_change, told_of_unsignalled;
+	struct posting postings[]; /* by slot */
+};
+
+static struct history *histories[FABRIC_QPS];
+
+void strict_forget_qp(const struct qp *qp)
+{
+	if (!histories[qp_index(qp)])
+		return;
+	free(histories[qp_index(qp)]);
+	histories[qp_index(qp)] = NULL;
+}
+
+/* NULL for a model's queue, whose positions do not name slots. */
+static struct history *history_of(const struct qp *qp)
+{
+	struct history **history = &histories[qp_index(qp)];
+
+	if (!*history && !qp->foreign && qp->sq_entries)
+		*history = calloc(1, sizeof(**history) + qp->sq_entries * sizeof(struct posting));
+	return *history;
+}
+
+/* A fenced request may send what an earlier READ has yet to bring. */
+static bool has_fixed_payload(const struct work *work)
+{
+	uint8_t opcode = work->wqe.opcode;
+
+	return !work->status && !(work->wqe.flags & (NONIC_SEND_INLINE | NONIC_SEND_FENCE)) &&
+	       (opcode == NONIC_OP_SEND || opcode == NONIC_OP_WRITE || opcode == NONIC_OP_TSO);
+}
+
+static bool take_digest(const struct work *work, uint32_t *digest)
+{
+	uint32_t length = MIN_OF(work->length, MAX_DIGESTED);
+	static uint8_t piece[1 << 16];
+
+	*digest = 0;
+	for (uint32_t offset = 0; offset < length; offset += sizeof(piece)) {
+		uint32_t size = MIN_OF(length - offset, sizeof(piece));
+
+		if (memory_gather(piece, work->local.spans, offset, size) != COPY_DONE)
+			return false;
+		*digest = libdeflate_crc32(*digest, piece, size);
+	}
+	return true;
+}
+
+static void count_unsignalled(const struct qp *qp, const struct work *work, struct history *history)
+{
+	if (qp->signals_all || work->wqe.flags & NONIC_SEND_SIGNALED)
+		history->unsignalled = 0;
+	else
+		history->unsignalled++;
+
+	/* In error every request completes, signalled or not. */
+	if (history->told_of_unsignalled || qp_state(qp) == QP_ERROR ||
+	    history->unsignalled != strict_send_depth(qp))
+		return;
+	history->told_of_unsignalled = true;
+	strict_report(
+		strict_session_of(qp), FINDING_BUG,
+		"the send queue of QP %u is full of %u unsignalled requests, so no completion will ever make room in it",
+		qp_number(qp), history->unsignalled);
+}
+
+void strict_note_sends(struct qp *qp)
+{
+	struct history *history = config.strict ? history_of(qp) : NULL;
+	static struct work work;
+
+	if (!history)
+		return;
+	/* Requests are flushed without being offered. */
+	if ((int32_t)(history->noted_until - qp->requester.head) < 0)
+		history->noted_until = qp->requester.head;
+
+	for (; work_read(qp, history->noted_until, &work); history->noted_until = work.next) {
+		struct posting *posting = &history->postings[work.position & (qp->sq_entries - 1)];
+
+		count_unsignalled(qp, &work, history);
+		posting->has_digest = has_fixed_payload(&work) &&
+				      work_resolve(qp, &work) == VERDICT_DONE && !work.status &&
+				      take_digest(&work, &posting->digest);
+		posting->time = now_ns();
+	}
+}
+
+static uint64_t first_address(const struct work *work)
+{
+	for (uint32_t i = 0; i < work->local.count; i++)
+		if (work->local.spans[i].address)
+			return work->local.spans[i].address;
+	return 0;
+}
+
+uint64_t strict_admit(struct qp *qp, struct work *work)
+{
+	struct history *history = history_of(qp);
+	const struct posting *posting;
+	uint32_t digest;
+
+	if (!history)
+		return 0;
+	if ((int32_t)(work->position - history->noted_until) >= 0)
+		strict_note_sends(qp);
+	posting = &history->postings[work->position & (qp->sq_entries - 1)];
+	if (now_ns() < posting->time + HOLD_NS)
+		return posting->time + HOLD_NS;
+
+	if (history->told_of_change || !posting->has_digest || work->status ||
+	    !take_digest(work, &digest) || digest == posting->digest)
+		return 0;
+	history->told_of_change = true;
+	strict_report(strict_session_of(qp), FINDING_BUG,
+		      "the buffer of a %s on QP %u, %u bytes at %#" PRIx64
+		      ", has changed between its post and its completion",
+		      opcode_name(work->wqe.opcode), qp_number(qp), work->length,
+		      first_address(work));
+	return 0;
+}
+
+bool strict_sends_use(struct qp *qp, uint32_t key)
+{
+	static struct work work;
+
+	for (uint32_t at = qp->requester.head; !qp->foreign && work_read(qp, at, &work);
+	     at = work.next) {
+		const struct nonic_sge *sges = work_sges(qp, &work);
+
+		if (work.status || !work.length || work.wqe.flags & NONIC_SEND_INLINE ||
+		    work.wqe.opcode == NONIC_OP_ATOMIC_WRITE)
+			continue;
+		for (uint32_t i = 0; i < work.wqe.count; i++)
+			if (sges[i].length && sges[i].key == key)
+				return true;
+	}
+	return false;
+}
+
+static bool receive_uses(const struct rq *rq, uint32_t position, uint32_t key)
+{
+	uint32_t size = rq->sges * (uint32_t)sizeof(struct nonic_sge);
+	uint16_t slot = (uint16_t)(position & (rq->entries - 1));
+	struct nonic_sge sges[NONIC_MAX_SGES];
+
+	if (rq->kind == RQ_SHARED &&
+	    !location_read(&rq->indices, slot * sizeof(slot), &slot, sizeof(slot)))
+		return false;
+	if (slot >= rq->entries || !location_read(&rq->ring, (uint64_t)slot * size, sges, size))
+		return false;
+	for (uint32_t i = 0; i < rq->sges && sges[i].length; i++)
+		if (sges[i].key == key)
+			return true;
+	return false;
+}
+
+bool strict_receives_use(const struct rq *rq, uint32_t key)
+{
+	uint32_t posted;
+
+	if (rq->foreign || !rq->entries ||
+	    !location_load32(&rq->record, offsetof(struct nonic_queue_record, posted), &posted) ||
+	    posted - rq->head > rq->entries)
+		return false;
+	for (uint32_t position = rq->head; position != posted; position++)
+		if (receive_uses(rq, position, key))
+			return true;
+	return false;
+}
