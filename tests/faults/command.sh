@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# --fault and nonic fault, and the connection manager's faults as stock programs see them.
+# test: quick
+. "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
+require ibv_devinfo rping
+
+keep_fabric() {
+	nonic up "$@"
+	trap 'nonic down --force' EXIT
+}
+
+case_at_start() {
+	expect_status 0 nonic run --fault port-down -- ibv_devinfo
+	expect_match output PORT_DOWN
+	expect_status 0 nonic run -- ibv_devinfo
+	expect_match output PORT_ACTIVE
+}
+
+case_bad_spec_points_at_the_word() {
+	expect_status 125 nonic run --fault drop,nht=3,qp=9 -- touch ran
+	[[ ! -e ran ]] || fail "the program ran"
+	expect_match output '^nonic: bad fault: the words that go with drop are device, .*nth'
+	expect_equal "$(tail -n 2 output)" $'    drop,nht=3,qp=9\n         ^~~~~'
+}
+
+case_add_list_clear() {
+	keep_fabric --fault delay=1ms
+	expect_equal "$(nonic fault add drop,nth=4 fail=create_qp)" $'2\n3'
+	expect_status 2 nonic fault add corrupt drop,device=mlx5_0
+	expect_match output 'no such device'
+	nonic fault clear 1
+	expect_status 1 nonic fault clear 2 7
+	expect_match output 'no fault 7'
+	nonic fault list --json >list.json
+	python3 -c 'import json; assert json.load(open("list.json")) == [
+		{"id": 2, "fault": "drop,nth=4", "seen": 0, "fired": 0, "spent": False},
+		{"id": 3, "fault": "fail=create_qp", "seen": 0, "fired": 0, "spent": False}]'
+	nonic fault clear
+	expect_equal "$(nonic fault list --json)" '[]'
+}
+
+case_aimed_by_device() {
+	expect_status 0 nonic run --devices 2 --fault port-down,device=nonic1 -- ibv_devinfo
+	expect_equal "$(grep -o 'PORT_[A-Z]*' output | xargs)" 'PORT_ACTIVE PORT_DOWN'
+}
+
+is_listening() {
+	nonic run -- rdma resource show cm_id | grep -q LISTEN
+}
+
+# Leaves a server that takes any number of connections.
+serve() {
+	keep_fabric
+	nonic run -- rping -s -P -a 127.0.0.1 >server.log 2>&1 &
+	# shellcheck disable=SC2064
+	trap "kill $!; nonic down --force" EXIT
+	wait_for is_listening
+}
+
+ping() {
+	nonic run -- rping -c -a 127.0.0.1 -C 10 -v >output 2>&1 || :
+}
+
+case_cm_reject() {
+	serve
+	nonic fault add cm-reject,nth=2 >/dev/null
+	ping
+	expect_match output 'rdma-ping-9'
+	ping
+	expect_match output RDMA_CM_EVENT_REJECTED
+	ping
+	expect_match output 'rdma-ping-9'
+}
+
+case_cm_timeout() {
+	serve
+	nonic fault add cm-timeout >/dev/null
+	ping
+	expect_match output 'RDMA_CM_EVENT_UNREACHABLE, error -110'
+}
+
+case_cm_disconnect() {
+	serve
+	nonic fault add cm-disconnect,op=read,nth=4 >/dev/null
+	# rping does not always leave once it has been disconnected.
+	nonic run -- rping -c -a 127.0.0.1 >output 2>&1 &
+	wait_for grep -q 'client DISCONNECT EVENT' output
+	wait_for grep -q 'server DISCONNECT EVENT' server.log
+	kill $! 2>/dev/null || :
+}
+
+run_cases "$@"
