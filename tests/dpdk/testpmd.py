@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+"""Drives dpdk-testpmd at its prompt: testpmd.py [--devargs ARGS] CASE... -- OPTION...
+
+The options are nonic run's, and name the model.
+"""
+import argparse
+import os
+import pty
+import re
+import select
+import subprocess
+import sys
+import time
+
+QUEUES = 4
+PATIENCE = 60
+PROMPT = b"testpmd> "
+# How many packets a queue must receive to count as forwarding: its ring, many times over.
+ENOUGH = 5000
+
+
+class Testpmd:
+    def __init__(self, run_options, devargs):
+        cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:64]))
+        self.terminal, theirs = pty.openpty()
+        self.process = subprocess.Popen(
+            ["nonic", "run", *run_options, "--", "dpdk-testpmd", f"--lcores=(0-1)@({cpus})",
+             "--no-huge", "-m", "256", "--no-shconf", "--no-telemetry",
+             "-a", ",".join(["7e57:00:00.0", *devargs]), "--", "-i", "--total-num-mbufs=16384",
+             f"--rxq={QUEUES}", f"--txq={QUEUES}", "--rxd=512", "--txd=512", "--rss-udp",
+             "--txonly-multi-flow"],
+            stdin=theirs, stdout=theirs, stderr=theirs)
+        os.close(theirs)
+        self.log = self.read_to_prompt()
+        self.ports = range(int(re.search(r"available ports: (\d+)",
+                                         self.ask("show port summary all"))[1]))
+        assert self.ports, "no port was probed"
+
+    def read_to_prompt(self):
+        output = b""
+        while not output.endswith(PROMPT):
+            assert select.select([self.terminal], [], [], PATIENCE)[0], f"silent after {output}"
+            try:
+                output += os.read(self.terminal, 65536)
+            except OSError:
+                break
+        return output.decode(errors="replace")
+
+    def ask(self, command):
+        os.write(self.terminal, command.encode() + b"\n")
+        answer = self.read_to_prompt()
+        self.log = self.log[-20000:] + answer
+        assert "Bad arguments" not in answer and "Command not found" not in answer, command
+        return answer
+
+    def received(self):
+        """The packets that each queue of each port has received, as one list."""
+        counts = []
+        for port in self.ports:
+            stats = dict(re.findall(r"rx_q(\d+)_packets: (\d+)",
+                                    self.ask(f"show port xstats {port}")))
+            counts += [int(stats[str(queue)]) for queue in range(QUEUES)]
+        return counts
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition(counts := self.received()):
+            assert time.monotonic() < deadline, f"the queues have received {counts}"
+            time.sleep(0.05)
+        return counts
+
+    def forward_until(self, condition):
+        """Sends a burst on every queue, and lets those packets circle."""
+        self.ask("clear port stats all")
+        assert not any(self.received())
+        self.ask("start tx_first")
+        counts = self.wait_until(condition)
+        self.ask("stop")
+        return counts
+
+    def quit(self):
+        self.ask("quit")
+        assert self.process.wait(PATIENCE) == 0
+
+
+def all_busy(counts):
+    return min(counts) >= ENOUGH
+
+
+def case_forward(pmd):
+    assert re.search(r"Link status: up", pmd.ask("show port info 0"))
+    pmd.forward_until(all_busy)
+
+
+def case_restart(pmd):
+    for _ in range(2):
+        pmd.ask("port stop all")
+        pmd.ask("port start all")
+        pmd.forward_until(all_busy)
+
+
+def case_inline(pmd):
+    """With txq_inline_max and txqs_min_inline, WQEs mix inline bytes with pointers."""
+    for lengths in "64", "60,8,300,10", "1200":
+        pmd.ask(f"set txpkts {lengths}")
+        pmd.forward_until(all_busy)
+        pmd.ask("port stop all")
+        pmd.ask("port start all")
+    pmd.ask("set txpkts 64")
+
+
+def case_flow(pmd):
+    """A queue rule takes what it matches from RSS, until it is destroyed."""
+    rule = "flow create 0 ingress pattern eth / ipv4 / udp dst is {} / end actions {} / end"
+    pmd.ask("port stop all")
+    pmd.ask("port start all")
+    assert "created" in pmd.ask(rule.format(10, "queue index 1"))
+    assert "created" in pmd.ask(rule.format(9, "queue index 2"))
+    counts = pmd.forward_until(lambda counts: sum(counts) >= ENOUGH)
+    assert counts[2] == sum(counts), counts
+    pmd.ask("flow flush 0")
+    pmd.forward_until(all_busy)
+
+
+def case_ping(pmd):
+    """The kernel, at the other end of tap0, resolves and pings testpmd."""
+    pmd.ask("set fwd icmpecho")
+    pmd.ask("start")
+    subprocess.run(["ping", "-c", "3", "-i", "0.2", "-w", str(PATIENCE), "-I", "tap0",
+                    "192.0.2.2"], check=True)
+    pmd.ask("stop")
+
+
+def main():
+    separator = sys.argv.index("--")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--devargs", action="append", default=[])
+    parser.add_argument("cases", nargs="+")
+    options = parser.parse_args(sys.argv[1:separator])
+    pmd = Testpmd(sys.argv[separator + 1:], options.devargs)
+    try:
+        for case in options.cases:
+            globals()[f"case_{case}"](pmd)
+        pmd.quit()
+    except BaseException:
+        print(pmd.log)
+        pmd.process.kill()
+        raise
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# The mlx5 model under rdma-core's own provider.
+# test: quick asan
+. "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
+
+expect_status 0 nonic run --model mlx5 --verbose -- mlx5_queues
+expect_match output 'DevX is not modelled'
+expect_match output 'malformed: SEND is the only opcode'
