@@ -21,7 +21,7 @@
 struct run {
 	struct list link;
 	struct session *session;
-	struct watch exit; /* its fd is -1 without a pidfd; then the connection stands for it */
+	struct watch exit; /* its fd is -1 once the process has gone, or if there is no pidfd */
 };
 
 static struct list runs = LIST_INITIALIZER(runs);
@@ -32,21 +32,21 @@ bool fabric_is_kept(void)
 	return kept;
 }
 
+static void run_exited(struct watch *watch, uint32_t events)
+{
+	watch_stop(watch);
+	close(watch->fd);
+	watch->fd = -1;
+	daemon_release();
+}
+
 static void run_free(struct run *run)
 {
-	if (run->exit.fd >= 0) {
-		watch_stop(&run->exit);
-		close(run->exit.fd);
-		daemon_release();
-	}
+	if (run->exit.fd >= 0)
+		run_exited(&run->exit, 0);
 	list_remove(&run->link);
 	session_put(run->session);
 	free(run);
-}
-
-static void run_exited(struct watch *watch, uint32_t events)
-{
-	run_free(container_of(watch, struct run, exit));
 }
 
 static int run_add(struct request *request)
@@ -66,6 +66,7 @@ static int run_add(struct request *request)
 	return 0;
 }
 
+/* Also forgets the runs that have ended. */
 static bool fabric_is_in_use(void)
 {
 	list_for_each_safe(&runs, struct run, run, link)
@@ -105,7 +106,7 @@ static int apply_words(struct request *request, struct config *wanted)
  */
 static int check_options(struct request *request)
 {
-	bool lingering = !kept && !fabric_is_in_use();
+	bool lingering = !fabric_is_in_use() && !kept;
 	char difference[CONTROL_MAX_REASON];
 	struct config wanted = config;
 	bool differs;

@@ -66,7 +66,7 @@ static void show_gids(const struct nic_port *port)
 static void show_netdev(const struct nic_port *port)
 {
 	struct shown_port *shown = &shown_ports[port->index];
-	const uint8_t *mac = port->mac;
+	char mac[NIC_MAC_TEXT_SIZE];
 	struct folder netdev;
 
 	if (*shown->netdev && strcmp(shown->netdev, port->netdev) != 0) {
@@ -79,8 +79,8 @@ static void show_netdev(const struct nic_port *port)
 	netdev = tree_folder(&shown->pci, "net/%s", port->netdev);
 	tree_write(&netdev, "dev_port", "%u", port->number - 1);
 	tree_write(&netdev, "ifindex", "%u", port->ifindex);
-	tree_write(&netdev, "address", "%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2],
-		   mac[3], mac[4], mac[5]);
+	nic_port_format_mac(port, mac);
+	tree_write(&netdev, "address", "%s", mac);
 	tree_write(&netdev, "operstate", "%s", port->state == NIC_PORT_ACTIVE ? "up" : "down");
 	tree_link(&netdev, "device", &shown->pci);
 	if (port->nic->model->netdev_prefix) {

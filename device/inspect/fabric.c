@@ -41,6 +41,8 @@ static void walk_ports(struct walk *walk)
 		record_text(record.state, port->state == NIC_PORT_ACTIVE ? "ACTIVE" : "DOWN");
 		record_text(record.link_layer, port->infiniband ? "infiniband" : "ethernet");
 		record_text(record.netdev, port->netdev);
+		if (!port->infiniband)
+			nic_port_format_mac(port, record.mac);
 		if (port->gids[0].valid)
 			record_gid(record.gid, &port->gids[0].gid);
 		walk->visit(walk, &record);

@@ -15,7 +15,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "device/config/config.h"
+#include "device/ports/ports.h"
 
 /* X(KIND, name) has its record in struct name_record. */
 #define RECORD_TYPES(X)     \
@@ -63,7 +63,7 @@ struct port_record {
 	char device[RECORD_WORD];
 	uint32_t port, lid, mtu;
 	char state[RECORD_WORD], link_layer[RECORD_WORD], netdev[RECORD_WORD];
-	char gid[RECORD_ADDRESS];
+	char gid[RECORD_ADDRESS], mac[NIC_MAC_TEXT_SIZE];
 	struct traffic_record traffic;
 };
 

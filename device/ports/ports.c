@@ -60,6 +60,14 @@ struct nic_port *nic_port_with_lid(uint16_t lid)
 	return NULL;
 }
 
+void nic_port_format_mac(const struct nic_port *port, char text[NIC_MAC_TEXT_SIZE])
+{
+	const uint8_t *mac = port->mac;
+
+	snprintf(text, NIC_MAC_TEXT_SIZE, "%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2],
+		 mac[3], mac[4], mac[5]);
+}
+
 static void copy_to_fabric(const struct nic_port *port)
 {
 	struct port *copy = &fabric->ports[port->index];

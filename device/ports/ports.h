@@ -24,6 +24,7 @@
 
 #define NIC_MAX_PORTS 2
 #define NIC_MAX_GIDS 32
+#define NIC_MAC_TEXT_SIZE 18
 #define NIC_DEFAULT_PKEY 0xffff /* the one entry of each P_Key table */
 
 #define NIC_SUBNET_PREFIX UINT64_C(0xfe80000000000000)
@@ -110,6 +111,8 @@ const struct nic_gid *nic_port_gid(const struct nic_port *port, unsigned int ind
 
 /* Returns the lowest index that holds @gid, or -1. */
 int nic_port_find_gid(const struct nic_port *port, const struct in6_addr *gid);
+
+void nic_port_format_mac(const struct nic_port *port, char text[NIC_MAC_TEXT_SIZE]);
 
 /* Pulls the cable, or puts it back. Listeners hear of it before this returns. */
 void nic_port_force_down(struct nic_port *port, bool down);
