@@ -31,81 +31,94 @@ static const struct field fabric_fields[] = {
 	FIELD("pid", "PID", U32, pid),		 FIELD("model", "MODEL", TEXT, model),
 	FIELD("engine", "ENGINE", TEXT, engine), FIELD("netdev", "NETDEV", TEXT, netdev),
 	FIELD("tap", "TAP", TEXT, tap),		 FIELD("strict", "STRICT", BOOL, strict),
-	FIELD("kept", "KEPT", BOOL, kept),	 { NULL }
+	FIELD("kept", "KEPT", BOOL, kept),	 { NULL },
 };
 #undef RECORD
 
 #define RECORD struct port_record
 static const struct field port_fields[] = {
-	FIELD("device", "DEVICE", TEXT, device), FIELD("port", "PORT", U32, port),
-	FIELD("state", "STATE", TEXT, state),	 FIELD("link_layer", "LINK", TEXT, link_layer),
-	FIELD("mtu", "MTU", U32, mtu),		 FIELD("lid", "LID", ID, lid),
-	FIELD("gid", "GID", TEXT, gid),		 FIELD("netdev", "NETDEV", TEXT, netdev),
-	TRAFFIC_FIELDS("SENT", "RECEIVED"),	 { NULL }
+	FIELD("device", "DEVICE", TEXT, device),
+	FIELD("port", "PORT", U32, port),
+	FIELD("state", "STATE", TEXT, state),
+	FIELD("link_layer", "LINK", TEXT, link_layer),
+	FIELD("mtu", "MTU", U32, mtu),
+	FIELD("lid", "LID", ID, lid),
+	FIELD("gid", "GID", TEXT, gid),
+	FIELD("mac", NULL, TEXT, mac),
+	FIELD("netdev", "NETDEV", TEXT, netdev),
+	TRAFFIC_FIELDS("SENT", "RECEIVED"),
+	{ NULL },
 };
 #undef RECORD
 
 #define RECORD struct process_record
-static const struct field process_fields[] = { FIELD("pid", "PID", U32, owner.pid),
-					       FIELD("process", "PROCESS", TEXT, owner.name),
-					       FIELD("contexts", "CONTEXTS", U32, contexts),
-					       FIELD("qps", "QPS", U32, qps),
-					       FIELD("cqs", "CQS", U32, cqs),
-					       FIELD("srqs", "SRQS", U32, srqs),
-					       FIELD("mrs", "MRS", U32, mrs),
-					       FIELD("registered_bytes", "REGISTERED", BYTES,
-						     registered_bytes),
-					       { NULL } };
+static const struct field process_fields[] = {
+	FIELD("pid", "PID", U32, owner.pid),
+	FIELD("process", "PROCESS", TEXT, owner.name),
+	FIELD("contexts", "CONTEXTS", U32, contexts),
+	FIELD("qps", "QPS", U32, qps),
+	FIELD("cqs", "CQS", U32, cqs),
+	FIELD("srqs", "SRQS", U32, srqs),
+	FIELD("mrs", "MRS", U32, mrs),
+	FIELD("registered_bytes", "REGISTERED", BYTES, registered_bytes),
+	{ NULL },
+};
 #undef RECORD
 
 #define RECORD struct qp_record
-static const struct field qp_fields[] = { FIELD("qpn", "QPN", U32, number),
-					  OWNER_FIELDS,
-					  FIELD("port", NULL, U32, port),
-					  FIELD("type", "TYPE", TEXT, type),
-					  FIELD("state", "STATE", TEXT, state),
-					  FIELD("peer_qpn", "PEER", ID, peer_number),
-					  FIELD("peer_address", "AT", TEXT, peer_address),
-					  FIELD("send_fill", "SQ", FILL, send_fill),
-					  FIELD("send_depth", NULL, U32, send_depth),
-					  FIELD("receive_fill", "RQ", FILL, receive_fill),
-					  FIELD("receive_depth", NULL, U32, receive_depth),
-					  FIELD("send_psn", NULL, U32, send_psn),
-					  FIELD("receive_psn", NULL, U32, receive_psn),
-					  FIELD("pd", NULL, ID, pd),
-					  FIELD("send_cq", NULL, ID, send_cq),
-					  FIELD("receive_cq", NULL, ID, receive_cq),
-					  FIELD("srq", "SRQ", ID, srq),
-					  TRAFFIC_FIELDS("SENT", "RECEIVED"),
-					  FIELD("last_error", "last error", NOTE, last_error),
-					  FIELD("reason", "reason", NOTE, reason),
-					  { NULL } };
+static const struct field qp_fields[] = {
+	FIELD("qpn", "QPN", U32, number),
+	OWNER_FIELDS,
+	FIELD("port", NULL, U32, port),
+	FIELD("type", "TYPE", TEXT, type),
+	FIELD("state", "STATE", TEXT, state),
+	FIELD("peer_qpn", "PEER", ID, peer_number),
+	FIELD("peer_address", "AT", TEXT, peer_address),
+	FIELD("send_fill", "SQ", FILL, send_fill),
+	FIELD("send_depth", NULL, U32, send_depth),
+	FIELD("receive_fill", "RQ", FILL, receive_fill),
+	FIELD("receive_depth", NULL, U32, receive_depth),
+	FIELD("send_psn", NULL, U32, send_psn),
+	FIELD("receive_psn", NULL, U32, receive_psn),
+	FIELD("pd", NULL, ID, pd),
+	FIELD("send_cq", NULL, ID, send_cq),
+	FIELD("receive_cq", NULL, ID, receive_cq),
+	FIELD("srq", "SRQ", ID, srq),
+	TRAFFIC_FIELDS("SENT", "RECEIVED"),
+	FIELD("last_error", "last error", NOTE, last_error),
+	FIELD("reason", "reason", NOTE, reason),
+	{ NULL },
+};
 #undef RECORD
 
 #define RECORD struct cq_record
-static const struct field cq_fields[] = { FIELD("cqn", "CQN", U32, number),
-					  OWNER_FIELDS,
-					  FIELD("fill", "FILL", FILL, fill),
-					  FIELD("depth", NULL, U32, depth),
-					  FIELD("vector", "VECTOR", U32, vector),
-					  FIELD("channel", "CHANNEL", BOOL, channel),
-					  FIELD("users", "USERS", U32, users),
-					  FIELD("broken", "BROKEN", BOOL, broken),
-					  { NULL } };
+static const struct field cq_fields[] = {
+	FIELD("cqn", "CQN", U32, number),
+	OWNER_FIELDS,
+	FIELD("fill", "FILL", FILL, fill),
+	FIELD("depth", NULL, U32, depth),
+	FIELD("vector", "VECTOR", U32, vector),
+	FIELD("channel", "CHANNEL", BOOL, channel),
+	FIELD("users", "USERS", U32, users),
+	FIELD("broken", "BROKEN", BOOL, broken),
+	{ NULL },
+};
 #undef RECORD
 
 #define RECORD struct srq_record
-static const struct field srq_fields[] = { FIELD("srqn", "SRQN", U32, number),
-					   OWNER_FIELDS,
-					   FIELD("fill", "FILL", FILL, fill),
-					   FIELD("depth", NULL, U32, depth),
-					   FIELD("limit", "LIMIT", U32, limit),
-					   FIELD("pd", NULL, ID, pd),
-					   FIELD("cq", NULL, ID, cq),
-					   FIELD("xrc", "XRC", BOOL, xrc),
-					   FIELD("users", "USERS", U32, users),
-					   FIELD("broken", "BROKEN", BOOL, broken),
-					   { NULL } };
+static const struct field srq_fields[] = {
+	FIELD("srqn", "SRQN", U32, number),
+	OWNER_FIELDS,
+	FIELD("fill", "FILL", FILL, fill),
+	FIELD("depth", NULL, U32, depth),
+	FIELD("limit", "LIMIT", U32, limit),
+	FIELD("pd", NULL, ID, pd),
+	FIELD("cq", NULL, ID, cq),
+	FIELD("xrc", "XRC", BOOL, xrc),
+	FIELD("users", "USERS", U32, users),
+	FIELD("broken", "BROKEN", BOOL, broken),
+	{ NULL },
+};
 #undef RECORD
 
 #define RECORD struct wq_record
@@ -119,31 +132,34 @@ static const struct field wq_fields[] = {
 	FIELD("cq", "CQ", ID, cq),
 	FIELD("received_messages", "FRAMES", U64, received_messages),
 	FIELD("received_bytes", "RECEIVED", BYTES, received_bytes),
-	{ NULL }
+	{ NULL },
 };
 #undef RECORD
 
 #define RECORD struct mr_record
-static const struct field mr_fields[] = { FIELD("key", "KEY", KEY, key),
-					  OWNER_FIELDS,
-					  FIELD("pd", "PD", ID, pd),
-					  FIELD("iova", "IOVA", POINTER, iova),
-					  FIELD("length", "LENGTH", U64, length),
-					  FIELD("access", "ACCESS", TEXT, access),
-					  FIELD("way", "WAY", TEXT, way),
-					  { NULL } };
+static const struct field mr_fields[] = {
+	FIELD("key", "KEY", KEY, key),
+	OWNER_FIELDS,
+	FIELD("pd", "PD", ID, pd),
+	FIELD("iova", "IOVA", POINTER, iova),
+	FIELD("length", "LENGTH", U64, length),
+	FIELD("access", "ACCESS", TEXT, access),
+	FIELD("way", "WAY", TEXT, way),
+	{ NULL },
+};
 #undef RECORD
 
 #define RECORD struct cm_id_record
-static const struct field cm_id_fields[] = { FIELD("id", "ID", U32, number),
-					     OWNER_FIELDS,
-					     FIELD("port_space", "SPACE", TEXT, port_space),
-					     FIELD("state", "STATE", TEXT, state),
-					     FIELD("source", "SOURCE", SOCKET, source),
-					     FIELD("destination", "DESTINATION", SOCKET,
-						   destination),
-					     FIELD("qpn", "QPN", ID, qp),
-					     { NULL } };
+static const struct field cm_id_fields[] = {
+	FIELD("id", "ID", U32, number),
+	OWNER_FIELDS,
+	FIELD("port_space", "SPACE", TEXT, port_space),
+	FIELD("state", "STATE", TEXT, state),
+	FIELD("source", "SOURCE", SOCKET, source),
+	FIELD("destination", "DESTINATION", SOCKET, destination),
+	FIELD("qpn", "QPN", ID, qp),
+	{ NULL },
+};
 #undef RECORD
 
 static const struct section {
@@ -278,7 +294,7 @@ static int show_status(int count, char **operands)
 static const struct command_option status_options[] = {
 	{ "json", NULL, "print everything as one JSON object", &as_json },
 	{ "all", NULL, "show more than 40 rows of each table", &all_rows },
-	{ NULL }
+	{ NULL },
 };
 
 static const struct command status_command = {

@@ -19,7 +19,7 @@ devices() {
 }
 
 is_down() {
-	[[ $(nonic status "$@") == 'No fabric is running'* ]]
+	[[ $(nonic status) == 'No fabric is running'* ]]
 }
 
 case_help_and_version() {
@@ -79,6 +79,13 @@ case_lingering_fabric_passes_nothing_on() {
 		expect_equal "$(devices --devices 2)" "nonic0 nonic1"
 		expect_equal "$(devices)" nonic0
 	done
+}
+
+case_background_child_counts_as_a_user() {
+	export NONIC_FABRIC=orphaned
+	nonic run --devices 2 sh -c 'until [ -e stop ]; do sleep 0.01; done &'
+	refused 125 "it has --devices 2" run --devices 1 true
+	touch stop
 }
 
 case_down_spares_running_programs() {

@@ -117,8 +117,8 @@ case_fabric_outlives_closed_descriptors_and_parents() {
 import os, time
 os.closerange(3, 4096)
 time.sleep(1.5)
-os.execvp("ibv_devices", ["ibv_devices"])' >closer
-	expect_match closer nonic0
+os.execvp("ibv_devices", ["ibv_devices"])' >devices
+	expect_match devices nonic0
 	wait_for test -e orphan
 	expect_match orphan nonic0
 }

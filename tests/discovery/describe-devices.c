@@ -18,10 +18,10 @@ static json_t *describe_gids(struct ibv_context *context, int length)
 			json_array_append_new(gids, json_null());
 		else
 			json_array_append_new(
-				gids, json_pack("{s:s, s:i, s:i}", "gid",
-						inet_ntop(AF_INET6, &entry.gid, text, sizeof(text)),
-						"type", entry.gid_type, "ifindex",
-						entry.ndev_ifindex));
+				gids,
+				json_pack("{s:s, s:i, s:i}", "gid",
+					  inet_ntop(AF_INET6, &entry.gid, text, sizeof(text)),
+					  "type", entry.gid_type, "ifindex", entry.ndev_ifindex));
 	}
 	return gids;
 }
@@ -41,11 +41,11 @@ static json_t *describe(struct ibv_device *device)
 	snprintf(guid, sizeof(guid), "%016llx", (unsigned long long)be64toh(attr.node_guid));
 	description = json_pack(
 		"{s:s, s:i, s:s, s:s, s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:i, s:b, s:o}",
-		"name", device->name, "index", ibv_get_device_index(device), "guid", guid, "firmware",
-		attr.fw_ver, "state", port.state, "phys_state", port.phys_state, "lid", port.lid,
-		"sm_lid", port.sm_lid, "link_layer", port.link_layer, "mtu", 128 << port.active_mtu,
-		"width", port.active_width, "speed", port.active_speed, "capabilities",
-		port.port_cap_flags, "pkey", ntohs(pkey), "fork_safe",
+		"name", device->name, "index", ibv_get_device_index(device), "guid", guid,
+		"firmware", attr.fw_ver, "state", port.state, "phys_state", port.phys_state, "lid",
+		port.lid, "sm_lid", port.sm_lid, "link_layer", port.link_layer, "mtu",
+		128 << port.active_mtu, "width", port.active_width, "speed", port.active_speed,
+		"capabilities", port.port_cap_flags, "pkey", ntohs(pkey), "fork_safe",
 		ibv_is_fork_initialized() == IBV_FORK_UNNEEDED, "gids",
 		describe_gids(context, port.gid_tbl_len));
 	ibv_close_device(context);

@@ -29,9 +29,9 @@ case_devices_reach_each_other() {
 	for tool in ibv_rc_pingpong ibv_ud_pingpong; do
 		ping_pong "nonic run $tool -g 0 -d nonic2" "nonic run $tool -g 0 -d nonic7"
 	done
-	nonic status >status
-	expect_match status '^ +nonic7 .* [0-9.]+K +[0-9.]+K$'
-	expect_match status '^ +nonic0 .* 0 +0$'
+	nonic status >ports
+	expect_match ports '^ +nonic7 .* [0-9.]+K +[0-9.]+K$'
+	expect_match ports '^ +nonic0 .* 0 +0$'
 	nonic down
 }
 

@@ -63,8 +63,9 @@ class Fabric(unittest.TestCase):
         for i, entry in enumerate(verbs['gids']):
             self.assertEqual(ipaddress.ip_address(port[f'gids/{i}']),
                              ipaddress.ip_address(entry['gid'] if entry else '::'))
-            self.assertEqual(port[f'gid_attrs/types/{i}'], GID_TYPES[entry['type']] if entry else '')
-            self.assertEqual(port[f'gid_attrs/ndevs/{i}'], names.get(entry and entry['ifindex'], ''))
+            self.assertEqual((port[f'gid_attrs/types/{i}'], port[f'gid_attrs/ndevs/{i}']),
+                             (GID_TYPES[entry['type']], names.get(entry['ifindex'], ''))
+                             if entry else ('', ''))
 
     def agreed_devices(self):
         devices = sorted(inside('describe-devices'), key=lambda device: device['index'])
@@ -102,8 +103,8 @@ class Options(Fabric):
 
     def test_netlink_refuses_changes(self):
         for words in (['dev', 'set', 'nonic0', 'name', 'other'], ['link', 'delete', 'nonic0']):
-            result = subprocess.run(['nonic', 'run', 'rdma', *words], capture_output=True, text=True)
-            self.assertIn('not supported', result.stderr)
+            result = subprocess.run(['nonic', 'run', 'rdma', *words], capture_output=True)
+            self.assertIn(b'not supported', result.stderr)
 
 
 class Host(Fabric):

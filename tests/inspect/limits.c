@@ -4,7 +4,7 @@
 /* build: tests/behaviour/fixture/[a-z]*.c ibverbs */
 #include "tests/behaviour/fixture/fixture.h"
 
-#define LIMITS                                                                                   \
+#define LIMITS                                                                                    \
 	"max_qp=5,max_qp_wr=100,max_sge=6,max_sge_rd=3,max_inline_data=70,max_cq=7,max_cqe=1100," \
 	"max_mr=8,max_mr_size=1M,max_mw=9,max_pd=10,max_ah=11,max_srq=12,max_srq_wr=90,"          \
 	"max_srq_sge=2,max_wq=13,max_rwq_ind_tbl=3,max_rwq_ind_tbl_size=4,max_qp_rd_atom=4,"      \
@@ -17,15 +17,15 @@ __attribute__((constructor)) static void pose_as_a_small_nic(void)
 }
 
 /* Makes @count objects and is refused one more, until the last is destroyed. */
-#define expect_room_for(count, create, destroy)         \
-	do {                                            \
-		__typeof__(create) last = NULL;         \
-                                                        \
-		for (int i = 0; i < (count); i++)       \
-			last = made(create);            \
-		expect_refused(create, ENOMEM);         \
-		expect_ok(destroy(last));               \
-		made(create);                           \
+#define expect_room_for(count, create, destroy)   \
+	do {                                      \
+		__typeof__(create) last = NULL;   \
+                                                  \
+		for (int i = 0; i < (count); i++) \
+			last = made(create);      \
+		expect_refused(create, ENOMEM);   \
+		expect_ok(destroy(last));         \
+		made(create);                     \
 	} while (0)
 
 SOLO(reported, .once = true)
@@ -81,7 +81,9 @@ SOLO(counts, .once = true)
 
 SOLO(work_queues, .once = true)
 {
-	struct ibv_wq_init_attr wq = { .max_wr = 1, .max_sge = 1, .pd = me.pd, .cq = me.receive_cq };
+	struct ibv_wq_init_attr wq = {
+		.max_wr = 1, .max_sge = 1, .pd = me.pd, .cq = me.receive_cq
+	};
 	struct ibv_wq *wqs[8];
 	struct ibv_rwq_ind_table_init_attr table = { .log_ind_tbl_size = 3, .ind_tbl = wqs };
 

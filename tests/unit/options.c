@@ -48,8 +48,8 @@ static void both_spellings_set_values(void **state)
 
 static void limits_take_lists_and_units(void **state)
 {
-	assert_int_equal(parse(&config, "--limit", "max_qp=010,max_mr_size=3G", "--limit=max_cq=0x1f",
-			       "--limit", "max_cqe=4k,max_sge=2"),
+	assert_int_equal(parse(&config, "--limit", "max_qp=010,max_mr_size=3G",
+			       "--limit=max_cq=0x1f", "--limit", "max_cqe=4k,max_sge=2"),
 			 0);
 	assert_int_equal(config.limits.max_qp, 10);
 	assert_int_equal(config.limits.max_mr_size, UINT64_C(3) << 30);
