@@ -43,10 +43,15 @@ send_packets_singly() {
 	ip -n "host$1" link set eth0 gso_max_segs 1
 }
 
-# in_host N COMMAND...: with no capabilities.
+# host_prefix N: what runs a command there, with no capabilities.
+host_prefix() {
+	echo "ip netns exec host$1 setpriv --bounding-set=-all --inh-caps=-all" \
+		"env NONIC_FABRIC=$NONIC_FABRIC-$1"
+}
+
+# in_host N COMMAND...
 in_host() {
-	ip netns exec "host$1" setpriv --bounding-set=-all --inh-caps=-all \
-		env "NONIC_FABRIC=$NONIC_FABRIC-$1" "${@:2}"
+	$(host_prefix "$1") "${@:2}"
 }
 
 # on_host N [OPTION...] COMMAND...: under nonic.
@@ -87,11 +92,11 @@ converse() {
 	local server status=0
 
 	# shellcheck disable=SC2086
-	on_host 1 timeout 100 $2 >server.log 2>&1 &
+	on_host 1 timeout 40 $2 >server.log 2>&1 &
 	server=$!
 	wait_for ready_or_ended "$1" "$server"
 	# shellcheck disable=SC2086
-	on_host 2 timeout 100 $3 >client.log 2>&1 || status=$?
+	on_host 2 timeout 40 $3 >client.log 2>&1 || status=$?
 	((status != 0)) || wait "$server" || status=$?
 	((status == 0)) || fail "$3"$'\n'"$(tail -n 30 server.log client.log)"
 }
@@ -103,4 +108,16 @@ ready_or_ended() {
 # between_hosts COMMAND...: for tools that meet over TCP, and whose client names the server last.
 between_hosts() {
 	converse tcp_listens_on "$*" "$* 192.0.2.1"
+}
+
+# behaviour_between N M [PATTERN]...: runs the behaviour cases that two hosts can.
+behaviour_between() {
+	NONIC_TEST_INITIATOR="$(host_prefix "$1") nonic run --netdev eth0 --" \
+		NONIC_TEST_TARGET="$(host_prefix "$2") nonic run --netdev eth0 --" \
+		behaviour --remote --brief "${@:3}"
+}
+
+# expect_counted N NAME
+expect_counted() {
+	(($(counter "$1" "$2") > 0)) || fail "host $1 counted no $2"
 }

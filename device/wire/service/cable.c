@@ -7,6 +7,7 @@
 
 #include "device/capture/capture.h"
 #include "device/daemon/loop.h"
+#include "device/engine/attention.h"
 #include "util/list.h"
 
 /* Beyond this many bytes in the cable, senders are held back. */
@@ -158,6 +159,14 @@ bool cable_is_congested(void)
 	return bytes_in_cable > CABLE_CAPACITY || capture_is_behind();
 }
 
+static COLD void note_closed_link(const struct outbox *outbox)
+{
+	char address[INET6_ADDRSTRLEN];
+
+	qp_note(outbox->qp, "%s is not an address of this host; other hosts need --netdev",
+		address_text(outbox->origin.av.dgid, address));
+}
+
 static uint64_t divert(const struct outbox *outbox, uint8_t *bytes, uint32_t size)
 {
 	const struct qp *qp = outbox->qp;
@@ -174,6 +183,9 @@ static uint64_t divert(const struct outbox *outbox, uint8_t *bytes, uint32_t siz
 	struct packet_fate fate;
 	uint64_t held_until;
 
+	if (!by_lid && !gid_is_local(dgid) && !gid_is_multicast(dgid) &&
+	    !atomic_load(&fabric->link_open))
+		note_closed_link(outbox);
 	/* An ACK adds next to nothing, and its sender's peer is counting the time. */
 	if (cable_is_congested() && !packet_is_ack(bytes))
 		return now_ns() + POLLER_GRACE_NS;

@@ -22,6 +22,7 @@ static const struct {
 	{ IPPROTO_IP, IP_PKTINFO, 1 },
 	{ IPPROTO_IP, IP_RECVTOS, 1 },
 	{ IPPROTO_IP, IP_RECVTTL, 1 },
+	{ IPPROTO_IP, IP_MULTICAST_ALL, 1 },
 	/* The engine serves this fabric's members of a group itself. */
 	{ IPPROTO_IP, IP_MULTICAST_LOOP, 0 },
 	{ IPPROTO_IPV6, IPV6_MULTICAST_LOOP, 0 },

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# The behaviour tests, with their two sides on different hosts.
+# test: slow root timeout=400
+. "$NONIC_SOURCE_DIR/tests/wire/hosts.sh"
+
+case_ipv4() {
+	behaviour_between 1 2
+}
+
+case_ipv6_with_a_small_mtu() {
+	NONIC_TEST_GID=$(gid_index 3 2001) behaviour_between 3 4 send rdma datagrams mixed
+}
+
+case_gid_index_1() {
+	NONIC_TEST_GID=1 behaviour_between 1 2 mixed
+}
+
+case_daemon_as_the_engine() {
+	in_host 5 nonic up --netdev eth0 --engine daemon
+	behaviour_between 5 2 mixed datagrams
+	behaviour_between 2 5 rdma
+}
+
+make_lan
+add_host 1
+add_host 2
+add_host 3 1500
+add_host 4 1500
+add_host 5
+run_cases "$@"

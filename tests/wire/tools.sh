@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# Stock programs between hosts.
+# test: slow root timeout=300
+. "$NONIC_SOURCE_DIR/tests/wire/hosts.sh"
+require ib_send_lat rping ibv_rc_pingpong
+
+case_pingpongs() {
+	local kind
+
+	for kind in rc uc ud srq; do
+		between_hosts ibv_${kind}_pingpong -g 0 -c -n 200
+	done
+	expect_no_match server.log 'invalid data'
+	between_hosts ibv_rc_pingpong -g 1 -e -n 200
+	between_hosts ibv_xsrq_pingpong -g 0 -n 200
+}
+
+case_perftest() {
+	local test
+
+	for test in ib_{send,write,read,atomic}_{lat,bw}; do
+		between_hosts "$test" -F -n 200
+	done
+	between_hosts ib_write_bw -F -n 200 -q 16 -b
+	between_hosts ib_send_bw -F -n 200 -c XRC
+	converse cm_listens_on "ib_read_bw -F -n 200 -R" "ib_read_bw -F -n 200 -R 192.0.2.1"
+}
+
+case_rping() {
+	local address
+
+	for address in 192.0.2.1 2001:db8::1; do
+		converse cm_listens_on "rping -s -V -C 100 -S 20000 -a $address" \
+			"rping -c -V -v -C 100 -S 20000 -a $address"
+		expect_match client.log 'ping data: rdma-ping-99'
+	done
+}
+
+case_datagrams_through_the_cm() {
+	converse cm_listens_on udaddy "udaddy -s 192.0.2.1"
+	expect_match client.log 'return status 0'
+}
+
+has_joined() {
+	ip -n "host$1" maddress show dev eth0 | grep -q 239.1.2.3
+}
+
+case_multicast() {
+	converse has_joined "mckey -m 239.1.2.3 -b 192.0.2.1" "mckey -s -m 239.1.2.3 -b 192.0.2.2"
+	expect_match server.log 'return status 0'
+	! has_joined 1 || wait_for eval '! has_joined 1'
+}
+
+case_no_socket_without_netdev() {
+	in_host 3 nonic run -- ss -Hunl >sockets
+	expect_no_match sockets .
+	on_host 1 ss -Hunl >sockets
+	expect_match sockets :4791
+}
+
+case_busy_port() {
+	expect_status 1 in_host 1 nonic up --fabric second --netdev eth0
+	expect_match output 'port 4791 on eth0 is taken, probably by'
+}
+
+case_peers_on_one_fabric_send_no_packets() {
+	local before
+
+	before=$(ip netns exec host1 grep Udp: /proc/net/snmp)
+	behaviour_between 1 1 mixed
+	expect_equal "$(ip netns exec host1 grep Udp: /proc/net/snmp)" "$before"
+}
+
+make_lan
+add_host 1
+add_host 2
+add_host 3
+keep_fabrics 1 2
+run_cases "$@"
