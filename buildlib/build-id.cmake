@@ -22,4 +22,6 @@ add_custom_command(OUTPUT build-id.c DEPENDS ${shared_sources} VERBATIM
   COMMAND ${CMAKE_COMMAND} "-DSOURCES=${shared_sources}" -DOUTPUT=build-id.c
           -P "${CMAKE_CURRENT_LIST_FILE}")
 add_library(nonic-build-id STATIC "${CMAKE_CURRENT_BINARY_DIR}/build-id.c")
+# The preload, which has no sanitizer runtime, links it too.
+target_compile_options(nonic-build-id PRIVATE -fno-sanitize=all)
 link_libraries(nonic-build-id)

@@ -20,6 +20,13 @@
 /* The cases open fewer descriptors than this. */
 #define MANY_FDS 100
 
+/* Cancellation leaves a stack poisoned, and the runtime then trips over its own signal stack. */
+EXPORT const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+	return "use_sigaltstack=0";
+}
+
 static void check_traffic(void)
 {
 	static uint32_t seed;
