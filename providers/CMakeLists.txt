@@ -52,3 +52,6 @@ target_include_directories(provider-nonic INTERFACE "${include_dir}")
 
 configure_file(nonic/libnonic.pc.in "${PROJECT_BINARY_DIR}/lib/pkgconfig/libnonic.pc" @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/lib/pkgconfig/libnonic.pc" DESTINATION lib/pkgconfig)
+
+# In a folder of its own, which only `nonic run --model mana` puts on the library path.
+nonic_provider(mana mana)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "providers/common/basic_ops.h"
 
@@ -25,10 +26,53 @@ int basic_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_
 	return ibv_cmd_query_port(context, port, attr, &cmd, sizeof(cmd));
 }
 
-struct ibv_qp_init_attr_ex basic_extend_qp_attr(struct ibv_pd *pd,
-						const struct ibv_qp_init_attr *attr)
+int basic_query_limits(struct ibv_context *context, struct ibv_device_attr *limits)
 {
-	return (struct ibv_qp_init_attr_ex){
+	struct ibv_device_attr_ex attr = {};
+	int error = basic_query_device(context, NULL, &attr, sizeof(attr.orig_attr));
+
+	*limits = attr.orig_attr;
+	return error;
+}
+
+struct ibv_pd *basic_alloc_pd(struct ibv_context *context, size_t size)
+{
+	struct ib_uverbs_alloc_pd_resp resp = {};
+	struct ibv_pd *pd = calloc(1, size);
+	struct ibv_alloc_pd cmd = {};
+
+	if (!pd)
+		return NULL;
+	return verbs_made(pd,
+			  ibv_cmd_alloc_pd(context, pd, &cmd, sizeof(cmd), &resp, sizeof(resp)));
+}
+
+struct ibv_rwq_ind_table *basic_create_table(struct ibv_context *context,
+					     struct ibv_rwq_ind_table_init_attr *attr, size_t size)
+{
+	struct ib_uverbs_ex_create_rwq_ind_table_resp resp = {};
+	struct ibv_rwq_ind_table *table = calloc(1, size);
+
+	if (!table)
+		return NULL;
+	return verbs_made(table,
+			  ibv_cmd_create_rwq_ind_table(context, attr, table, &resp, sizeof(resp)));
+}
+
+int basic_destroy_table(struct ibv_rwq_ind_table *table)
+{
+	int error = verbs_destroyed(ibv_cmd_destroy_rwq_ind_table(table));
+
+	if (!error)
+		free(table);
+	return error;
+}
+
+struct ibv_qp *basic_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr,
+			       struct ibv_qp *(*create)(struct ibv_context *context,
+							struct ibv_qp_init_attr_ex *attr))
+{
+	struct ibv_qp_init_attr_ex extended = {
 		.qp_context = attr->qp_context,
 		.send_cq = attr->send_cq,
 		.recv_cq = attr->recv_cq,
@@ -39,4 +83,8 @@ struct ibv_qp_init_attr_ex basic_extend_qp_attr(struct ibv_pd *pd,
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = pd,
 	};
+	struct ibv_qp *qp = create(pd->context, &extended);
+
+	attr->cap = extended.cap;
+	return qp;
 }

@@ -4,6 +4,7 @@
 #define NONIC_PROVIDERS_VERBS_DRIVER_H
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include "providers/common/verbs_commands.h"
 #include "providers/common/verbs_objects.h"
@@ -42,6 +43,21 @@ static inline void *verbs_fail(int error)
 {
 	errno = error;
 	return NULL;
+}
+
+/* Returns @object, or frees it if the command that was to fill it in gave @error. */
+static inline void *verbs_made(void *object, int error)
+{
+	if (!error)
+		return object;
+	free(object);
+	return verbs_fail(error);
+}
+
+/* Those of the provider that has claimed @device. */
+static inline const struct verbs_device_ops *verbs_device_ops(const struct ibv_device *device)
+{
+	return container_of(device, struct verbs_device, device)->ops;
 }
 
 #endif

@@ -125,14 +125,12 @@ static int query_context(struct ibv_context *context, struct nonic_context_resp 
 static int set_up_context(struct nonic_context *context, const struct nonic_context_resp *answer)
 {
 	struct ibv_context *ibv_context = &context->verbs.context;
-	struct ibv_device_attr_ex attr;
 	void *mapping;
 	int error;
 
-	error = basic_query_device(ibv_context, NULL, &attr, sizeof(attr.orig_attr));
+	error = basic_query_limits(ibv_context, &context->limits);
 	if (error)
 		return error;
-	context->limits = attr.orig_attr;
 	context->max_inline = answer->max_inline;
 	context->entry = (const struct nonic_entry *)(uintptr_t)answer->entry;
 
@@ -205,7 +203,7 @@ static struct verbs_device_ops device_ops = {
 
 bool nonic_owns_device(const struct ibv_device *device)
 {
-	return container_of(device, struct verbs_device, device)->ops == &device_ops;
+	return verbs_device_ops(device) == &device_ops;
 }
 
 __attribute__((constructor)) static void register_provider(void)

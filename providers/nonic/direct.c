@@ -116,9 +116,7 @@ void nonicdv_progress(struct ibv_cq *cq)
 
 uint32_t nonicdv_wc_read_rss_hash(struct ibv_cq_ex *cq, uint64_t *fields)
 {
-	const struct nonic_wc_extras *extras = &to_nonic_cq(ibv_cq_ex_to_cq(cq))->extras;
-
 	if (fields)
-		*fields = extras->hash_fields;
-	return extras->rss_hash;
+		*fields = current_wc(cq)->hash_fields;
+	return current_wc(cq)->rss_hash;
 }

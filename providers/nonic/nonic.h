@@ -12,6 +12,7 @@
 #include "kernel-headers/nonic-abi.h"
 #include "kernel-headers/nonic-queues.h"
 #include "providers/common/basic_ops.h"
+#include "providers/common/current_wc.h"
 #include "providers/common/lock.h"
 #include "providers/common/refusal.h"
 #include "providers/common/ring_memory.h"
@@ -105,17 +106,9 @@ struct nonic_srq {
 	uint32_t next_slot;
 };
 
-/* What the extended API can read of the current completion, beyond struct ibv_wc. */
-struct nonic_wc_extras {
-	uint64_t timestamp;
-	uint32_t flow_tag;
-	uint32_t rss_hash;
-	uint16_t cvlan;
-	uint8_t hash_fields;
-};
-
 struct nonic_cq {
 	struct verbs_cq verbs;
+	struct current_wc current;
 	struct queue_lock lock;
 	bool may_peek; /* its rings stay mapped when a resize frees them */
 	bool direct; /* the program reads the ring itself */
@@ -127,14 +120,14 @@ struct nonic_cq {
 	union nonic_tag_slot *tags;
 	unsigned int fork_depth; /* of the process whose buffers it may place into */
 	uint32_t staging_mask;
-	struct ibv_wc current;
-	struct nonic_wc_extras extras;
 	struct nonicdv_doorbell doorbell;
 	struct ring_memory ring;
 	struct ring_memory record_memory;
 	struct ring_memory staging;
 	struct ibv_pd *parent_domain;
 };
+
+ASSERT_CQ_START(struct nonic_cq);
 
 static inline struct nonic_context *to_nonic_context(struct ibv_context *context)
 {

@@ -64,19 +64,7 @@ static void nonic_unimport_pd(struct ibv_pd *pd)
 
 static struct ibv_pd *nonic_alloc_pd(struct ibv_context *context)
 {
-	struct nonic_pd *pd = calloc(1, sizeof(*pd));
-	struct ib_uverbs_alloc_pd_resp resp = {};
-	struct ibv_alloc_pd cmd = {};
-	int error;
-
-	if (!pd)
-		return NULL;
-	error = ibv_cmd_alloc_pd(context, &pd->ibv_pd, &cmd, sizeof(cmd), &resp, sizeof(resp));
-	if (error) {
-		free(pd);
-		return verbs_fail(error);
-	}
-	return &pd->ibv_pd;
+	return basic_alloc_pd(context, sizeof(struct nonic_pd));
 }
 
 static int check_parent_domain(const struct ibv_parent_domain_init_attr *attr)
@@ -171,17 +159,11 @@ static struct ibv_xrcd *nonic_open_xrcd(struct ibv_context *context,
 	struct verbs_xrcd *xrcd = calloc(1, sizeof(*xrcd));
 	struct ib_uverbs_open_xrcd_resp resp = {};
 	struct ibv_open_xrcd cmd = {};
-	int error;
 
 	if (!xrcd)
 		return NULL;
-	error = ibv_cmd_open_xrcd(context, xrcd, sizeof(*xrcd), attr, &cmd, sizeof(cmd), &resp,
-				  sizeof(resp));
-	if (error) {
-		free(xrcd);
-		return verbs_fail(error);
-	}
-	return &xrcd->xrcd;
+	return verbs_made(xrcd, ibv_cmd_open_xrcd(context, xrcd, sizeof(*xrcd), attr, &cmd,
+						  sizeof(cmd), &resp, sizeof(resp)));
 }
 
 static int nonic_close_xrcd(struct ibv_xrcd *ibv_xrcd)

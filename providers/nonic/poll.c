@@ -3,7 +3,6 @@
 #include <sched.h>
 
 #include "providers/nonic/placement.h"
-#include "util/clock.h"
 
 /* Empty polls in a row after which another thread may have more use for the CPU. */
 #define IDLE_POLLS 1024
@@ -51,7 +50,7 @@ static ALWAYS_INLINE void complete_request(struct nonic_cq *cq, const struct non
 
 static ALWAYS_INLINE void read_detail(const struct nonic_cqe *cqe,
 				      const struct nonic_cqe_detail *detail, struct ibv_wc *wc,
-				      struct nonic_wc_extras *extras)
+				      struct current_wc *extras)
 {
 	wc->status = detail->status;
 	wc->vendor_err = detail->vendor_error;
@@ -60,18 +59,17 @@ static ALWAYS_INLINE void read_detail(const struct nonic_cqe *cqe,
 	wc->slid = detail->slid;
 	wc->sl = detail->sl;
 	wc->dlid_path_bits = detail->dlid_path_bits;
-	if (extras)
-		*extras = (struct nonic_wc_extras){
-			.timestamp = detail->timestamp,
-			.flow_tag = cqe ? cqe->flow_tag : 0,
-			.rss_hash = detail->rss_hash,
-			.cvlan = detail->cvlan,
-			.hash_fields = detail->hash_fields,
-		};
+	if (!extras)
+		return;
+	extras->timestamp = detail->timestamp;
+	extras->flow_tag = cqe ? cqe->flow_tag : 0;
+	extras->rss_hash = detail->rss_hash;
+	extras->cvlan = detail->cvlan;
+	extras->hash_fields = detail->hash_fields;
 }
 
 static ALWAYS_INLINE void read_cqe(struct nonic_cq *cq, const struct nonic_cqe *cqe, uint8_t flags,
-				   struct ibv_wc *wc, struct nonic_wc_extras *extras)
+				   struct ibv_wc *wc, struct current_wc *extras)
 {
 	static const struct nonic_cqe_detail no_detail;
 
@@ -96,7 +94,7 @@ static COLD bool placed_by_device(struct nonic_cq *cq, const struct nonic_cqe *c
 
 /* Called with the CQ's lock. Returns how many completions it took. */
 static ALWAYS_INLINE int take_cqes(struct nonic_cq *cq, int wanted, struct ibv_wc *wc,
-				   struct nonic_wc_extras *extras)
+				   struct current_wc *extras)
 {
 	uint32_t position = cq->consumed;
 	struct nonic_cqe *cqe = cq->next;
@@ -202,10 +200,9 @@ static NOINLINE int next_poll(struct ibv_cq_ex *cq_ex)
 {
 	struct nonic_cq *cq = from_cq_ex(cq_ex);
 
-	if (!take_cqes(cq, 1, &cq->current, &cq->extras))
+	if (!take_cqes(cq, 1, &cq->current.wc, &cq->current))
 		return ENOENT;
-	cq_ex->wr_id = cq->current.wr_id;
-	cq_ex->status = cq->current.status;
+	present_current_wc(cq_ex);
 	return 0;
 }
 
@@ -224,43 +221,16 @@ static ALWAYS_INLINE bool lock_on_first(struct nonic_cq *cq)
 static int start_poll(struct ibv_cq_ex *cq_ex, struct ibv_poll_cq_attr *attr)
 {
 	struct nonic_cq *cq = from_cq_ex(cq_ex);
+	int error = check_poll_attr(attr);
 
-	if (unlikely(attr && attr->comp_mask))
-		return refuse(EINVAL, "ibv_start_poll: unknown bits in comp_mask %#x",
-			      attr->comp_mask);
+	if (error)
+		return error;
 	return lock_on_first(cq) || (nonic_use_idle_poll(cq) && lock_on_first(cq)) ? 0 : ENOENT;
 }
 
 static void end_poll(struct ibv_cq_ex *cq)
 {
 	queue_unlock(&from_cq_ex(cq)->lock);
-}
-
-#define DEFINE_READER(name, type, member)      \
-	static type name(struct ibv_cq_ex *cq) \
-	{                                      \
-		return from_cq_ex(cq)->member; \
-	}
-
-DEFINE_READER(read_opcode, enum ibv_wc_opcode, current.opcode)
-DEFINE_READER(read_vendor_err, uint32_t, current.vendor_err)
-DEFINE_READER(read_wc_flags, unsigned int, current.wc_flags)
-DEFINE_READER(read_byte_len, uint32_t, current.byte_len)
-DEFINE_READER(read_imm_data, __be32, current.imm_data)
-DEFINE_READER(read_qp_num, uint32_t, current.qp_num)
-DEFINE_READER(read_src_qp, uint32_t, current.src_qp)
-DEFINE_READER(read_slid, uint32_t, current.slid)
-DEFINE_READER(read_sl, uint8_t, current.sl)
-DEFINE_READER(read_dlid_path_bits, uint8_t, current.dlid_path_bits)
-DEFINE_READER(read_completion_ts, uint64_t, extras.timestamp)
-DEFINE_READER(read_cvlan, uint16_t, extras.cvlan)
-DEFINE_READER(read_flow_tag, uint32_t, extras.flow_tag)
-
-static uint64_t read_completion_wallclock_ns(struct ibv_cq_ex *cq)
-{
-	uint64_t age = now_ns() - from_cq_ex(cq)->extras.timestamp;
-
-	return clock_read_ns(CLOCK_REALTIME) - age;
 }
 
 void nonic_attach_poll_ops(struct nonic_cq *cq, uint64_t wc_flags)
@@ -270,29 +240,5 @@ void nonic_attach_poll_ops(struct nonic_cq *cq, uint64_t wc_flags)
 	ex->start_poll = start_poll;
 	ex->next_poll = next_poll;
 	ex->end_poll = end_poll;
-	ex->read_opcode = read_opcode;
-	ex->read_vendor_err = read_vendor_err;
-	ex->read_wc_flags = read_wc_flags;
-	if (wc_flags & IBV_WC_EX_WITH_BYTE_LEN)
-		ex->read_byte_len = read_byte_len;
-	if (wc_flags & IBV_WC_EX_WITH_IMM)
-		ex->read_imm_data = read_imm_data;
-	if (wc_flags & IBV_WC_EX_WITH_QP_NUM)
-		ex->read_qp_num = read_qp_num;
-	if (wc_flags & IBV_WC_EX_WITH_SRC_QP)
-		ex->read_src_qp = read_src_qp;
-	if (wc_flags & IBV_WC_EX_WITH_SLID)
-		ex->read_slid = read_slid;
-	if (wc_flags & IBV_WC_EX_WITH_SL)
-		ex->read_sl = read_sl;
-	if (wc_flags & IBV_WC_EX_WITH_DLID_PATH_BITS)
-		ex->read_dlid_path_bits = read_dlid_path_bits;
-	if (wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP)
-		ex->read_completion_ts = read_completion_ts;
-	if (wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
-		ex->read_completion_wallclock_ns = read_completion_wallclock_ns;
-	if (wc_flags & IBV_WC_EX_WITH_CVLAN)
-		ex->read_cvlan = read_cvlan;
-	if (wc_flags & IBV_WC_EX_WITH_FLOW_TAG)
-		ex->read_flow_tag = read_flow_tag;
+	attach_wc_readers(ex, wc_flags);
 }

@@ -200,11 +200,7 @@ static struct ibv_qp *nonic_create_qp_ex(struct ibv_context *context,
 
 static struct ibv_qp *nonic_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *wanted)
 {
-	struct ibv_qp_init_attr_ex attr = basic_extend_qp_attr(pd, wanted);
-	struct ibv_qp *qp = nonic_create_qp_ex(pd->context, &attr);
-
-	wanted->cap = attr.cap;
-	return qp;
+	return basic_create_qp(pd, wanted, nonic_create_qp_ex);
 }
 
 static struct ibv_qp *nonic_open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr)
@@ -212,17 +208,11 @@ static struct ibv_qp *nonic_open_qp(struct ibv_context *context, struct ibv_qp_o
 	struct nonic_qp *qp = calloc(1, sizeof(*qp));
 	struct ib_uverbs_create_qp_resp resp = {};
 	struct ibv_open_qp cmd = {};
-	int error;
 
 	if (!qp)
 		return NULL;
-	error = ibv_cmd_open_qp(context, &qp->verbs, sizeof(qp->verbs), attr, &cmd, sizeof(cmd),
-				&resp, sizeof(resp));
-	if (error) {
-		free(qp);
-		return verbs_fail(error);
-	}
-	return &qp->verbs.qp;
+	return verbs_made(qp, ibv_cmd_open_qp(context, &qp->verbs, sizeof(qp->verbs), attr, &cmd,
+					      sizeof(cmd), &resp, sizeof(resp)));
 }
 
 /* After a reset or destroy, when the device adds no more. */

@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* mana_ib's commands for CQs, WQs, raw QPs and RSS QPs. A queue is live once its QP exists. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "device/engine/ethernet/service/upkeep.h"
+#include "device/models/mana/mana.h"
+
+/* The driver_data of an RSS QP, which takes all that its port receives. */
+struct mana_steering {
+	struct nic_port *port;
+	struct flow *flow;
+};
+
+/* Who has each port's queues, by the port's index. */
+static struct {
+	const struct uverbs_pd *sender;
+	unsigned int send_queues;
+	const struct uverbs_qp *receiver;
+} ports[FABRIC_PORTS];
+
+static struct mana_queue *queue_of(const struct uverbs_object *object)
+{
+	return object->driver_data;
+}
+
+static int check_ring(struct uverbs_command *command, enum gdma_queue_kind kind, uint64_t address,
+		      uint32_t size)
+{
+	if (!address || address % MANA_PAGE_SIZE)
+		return uverbs_refuse(command, EINVAL,
+				     "the ring at %#" PRIx64 " does not start a page", address);
+	if (kind != GDMA_COMPLETION_QUEUE && (size < MANA_PAGE_SIZE || !is_power_of_two(size)))
+		return uverbs_refuse(command, EINVAL,
+				     "a ring of %u bytes is not a power of two of pages", size);
+	return 0;
+}
+
+static int add_queue(struct uverbs_command *command, struct uverbs_object *object,
+		     enum gdma_queue_kind kind, uint64_t address, uint32_t size)
+{
+	struct mana_context *context = command->context->driver_data;
+	struct mana_queue *queue;
+	struct location ring;
+	uint32_t id = 0;
+	int error;
+
+	error = check_ring(command, kind, address, size);
+	if (!error)
+		error = uverbs_locate(command, address, size, true, &ring);
+	if (error)
+		return error;
+	while (id < MANA_QUEUE_IDS && context->queues[id])
+		id++;
+	queue = id < MANA_QUEUE_IDS ? malloc(sizeof(*queue)) : NULL;
+	if (!queue)
+		return uverbs_refuse(command, ENOMEM, "no room for another queue after %u", id);
+
+	*queue = (struct mana_queue){ mana_format, context, kind, id, ring, size, .owner = 1 };
+	segment_hold(ring.segment);
+	context->records->doorbells[kind][id] = 0;
+	context->queues[id] = queue;
+	object->driver_data = queue;
+	return 0;
+}
+
+int mana_describe_cq(struct uverbs_command *command, struct uverbs_cq *cq,
+		     struct cq_description *description)
+{
+	struct mana_ib_create_cq in;
+	int error = uverbs_driver_input(command, &in, sizeof(in), sizeof(in.buf_addr), 0);
+
+	if (error)
+		return error;
+	if (in.flags || description->timestamps || description->ignores_overrun)
+		return uverbs_refuse(command, EOPNOTSUPP,
+				     "the mana model has only plain Ethernet CQs, and none for RC");
+	error = add_queue(command, &cq->object, GDMA_COMPLETION_QUEUE, in.buf_addr,
+			  cq->cqe * sizeof(struct gdma_cqe));
+	if (error)
+		return error;
+	description->format = &queue_of(&cq->object)->format;
+	description->entries = description->capacity = cq->cqe;
+	return 0;
+}
+
+void mana_answer_cq(struct uverbs_command *command, struct uverbs_cq *cq)
+{
+	queue_of(&cq->object)->cq = cq->engine;
+}
+
+static int check_sges(struct uverbs_command *command, uint32_t sges, uint32_t limit)
+{
+	if (sges > limit)
+		return uverbs_refuse(command, EINVAL, "%u SGEs, where a WQE holds %u", sges, limit);
+	return 0;
+}
+
+int mana_describe_wq(struct uverbs_command *command, struct uverbs_wq *wq,
+		     struct rq_description *description)
+{
+	struct mana_ib_create_wq in;
+	int error = uverbs_driver_input(command, &in, sizeof(in), sizeof(in), 0);
+
+	if (!error)
+		error = check_sges(command, wq->max_sge, MANA_MAX_RECEIVE_SGES);
+	if (!error)
+		error = add_queue(command, &wq->object, GDMA_RECEIVE_QUEUE, in.wq_buf_addr,
+				  in.wq_buf_size);
+	if (error)
+		return error;
+	description->format = &queue_of(&wq->object)->format;
+	description->ring = (struct receive_ring){ .entries = 1,
+						   .sges = MANA_MAX_RECEIVE_SGES,
+						   .tag = queue_of(&wq->object)->id };
+	return 0;
+}
+
+static int refuse_shared_cq(struct uverbs_command *command)
+{
+	return uverbs_refuse(command, EINVAL,
+			     "a MANA CQ serves one work queue, and the two serve one QP");
+}
+
+static int describe_raw_qp(struct uverbs_command *command, struct uverbs_qp *qp,
+			   struct qp_description *description)
+{
+	struct mana_ib_create_qp in;
+	struct nic_port *port;
+	int error;
+
+	error = uverbs_driver_input(command, &in, sizeof(in), sizeof(in),
+				    sizeof(struct mana_ib_create_qp_resp));
+	if (!error)
+		error = check_sges(command, qp->cap.max_send_sge, MANA_MAX_SEND_SGES);
+	if (!error)
+		error = uverbs_find_port(command, in.port, &port);
+	if (error)
+		return error;
+	if (queue_of(&qp->send_cq->object)->bound)
+		return refuse_shared_cq(command);
+	if (ports[port->index].send_queues && ports[port->index].sender != qp->pd)
+		return uverbs_refuse(command, ENODEV, "another PD has the raw QPs of port %u",
+				     in.port);
+	error = add_queue(command, &qp->object, GDMA_SEND_QUEUE, in.sq_buf_addr, in.sq_buf_size);
+	if (error)
+		return error;
+
+	description->format = &queue_of(&qp->object)->format;
+	description->port = queue_of(&qp->object)->port = port->index;
+	description->signals_all = false;
+	description->sq_entries = 1;
+	description->sq_tag = queue_of(&qp->object)->id;
+	return 0;
+}
+
+static int check_table(struct uverbs_command *command, const struct uverbs_table *table)
+{
+	if (table->size > MANA_TABLE_ENTRIES)
+		return uverbs_refuse(command, EINVAL, "a table of %u entries, where MANA has %d",
+				     table->size, MANA_TABLE_ENTRIES);
+	for (uint32_t i = 0; i < table->size; i++) {
+		if (queue_of(&table->wqs[i]->cq->object)->bound)
+			return refuse_shared_cq(command);
+		for (uint32_t earlier = 0; earlier < i; earlier++)
+			if (table->wqs[earlier]->cq == table->wqs[i]->cq)
+				return refuse_shared_cq(command);
+	}
+	return 0;
+}
+
+static int describe_rss_qp(struct uverbs_command *command, struct uverbs_qp *qp,
+			   struct qp_description *description)
+{
+	const struct uverbs_table *table = (struct uverbs_table *)qp->table;
+	struct mana_ib_create_qp_rss in;
+	struct mana_steering *steering;
+	struct nic_port *port;
+	int error;
+
+	error = uverbs_driver_input(command, &in, sizeof(in), sizeof(in),
+				    sizeof(struct mana_ib_create_qp_rss_resp));
+	if (!error)
+		error = uverbs_find_port(command, in.port, &port);
+	if (!error)
+		error = check_table(command, table);
+	if (error)
+		return error;
+	if (ports[port->index].receiver)
+		return uverbs_refuse(command, EBUSY, "port %u has an RSS QP already", in.port);
+	/* The NIC hashes whatever a frame has, or with a single queue nothing. */
+	error = uverbs_hash_create(command, qp, in.rx_hash_function,
+				   table->size > 1 ? RSS_ALL_FIELDS : 0, in.rx_hash_key,
+				   in.rx_hash_key_len);
+	if (error)
+		return error;
+
+	steering = calloc(1, sizeof(*steering));
+	if (!steering)
+		return uverbs_refuse(command, ENOMEM, "the daemon is out of memory");
+	steering->port = port;
+	qp->object.driver_data = steering;
+	description->port = port->index;
+	return 0;
+}
+
+int mana_describe_qp(struct uverbs_command *command, struct uverbs_qp *qp,
+		     struct qp_description *description)
+{
+	return qp->table ? describe_rss_qp(command, qp, description) :
+			   describe_raw_qp(command, qp, description);
+}
+
+/* Only the daemon runs this model's queues, so no engine can be in the way of these changes. */
+static void start_raw_qp(struct uverbs_command *command, struct uverbs_qp *qp)
+{
+	struct mana_queue *queue = queue_of(&qp->object), *cq = queue_of(&qp->send_cq->object);
+	struct qp_change change = { QP_RESET, QP_RTS, qp->engine->settings };
+	struct mana_ib_create_qp_resp response = { .sqid = queue->id, .cqid = cq->id };
+
+	engine_qp_modify(qp->engine, &change);
+	queue->engine_doorbell = qp_index(qp->engine);
+	queue->bound = cq->bound = true;
+	ports[queue->port].sender = qp->pd;
+	ports[queue->port].send_queues++;
+	uverbs_driver_respond(command, &response, sizeof(response));
+}
+
+/* With one flow to a port, the switch's tables cannot be full. */
+static void start_rss_qp(struct uverbs_command *command, struct uverbs_qp *qp)
+{
+	const struct uverbs_table *table = (struct uverbs_table *)qp->table;
+	struct mana_ib_create_qp_rss_resp response = { .num_entries = table->size };
+	struct mana_steering *steering = qp->object.driver_data;
+	struct flow_rule rule = { .kind = FLOW_DEFAULT, .port = steering->port->index };
+
+	for (uint32_t i = 0; i < table->size; i++) {
+		struct uverbs_wq *wq = table->wqs[i];
+		struct mana_queue *queue = queue_of(&wq->object), *cq = queue_of(&wq->cq->object);
+
+		wq->engine->port = rule.port;
+		wq->engine->strips_vlan = true;
+		engine_wq_set_state(wq->engine, RQ_READY);
+		queue->bound = cq->bound = true;
+		response.entries[i].wqid = queue->id;
+		response.entries[i].cqid = cq->id;
+	}
+	if (!uverbs_target_get(command, qp, &rule.target) && !flow_create(&rule, &steering->flow))
+		ports[rule.port].receiver = qp;
+	uverbs_driver_respond(command, &response, sizeof(response));
+}
+
+void mana_answer_qp(struct uverbs_command *command, struct uverbs_qp *qp)
+{
+	if (qp->table)
+		start_rss_qp(command, qp);
+	else
+		start_raw_qp(command, qp);
+}
+
+static bool is_rss_qp(const struct uverbs_object *object)
+{
+	return object->type == &uverbs_qp_type && ((const struct uverbs_qp *)object)->table;
+}
+
+int mana_stop(struct uverbs_object *object)
+{
+	struct mana_steering *steering = object->driver_data;
+
+	if (!is_rss_qp(object) || !steering->flow)
+		return 0;
+	if (flow_destroy(steering->flow))
+		return RETRY;
+	steering->flow = NULL;
+	uverbs_target_put((struct uverbs_qp *)object);
+	ports[steering->port->index].receiver = NULL;
+	return 0;
+}
+
+void mana_release(struct uverbs_object *object)
+{
+	if (!is_rss_qp(object)) {
+		const struct mana_queue *queue = queue_of(object);
+
+		if (queue->kind == GDMA_SEND_QUEUE && queue->bound)
+			ports[queue->port].send_queues--;
+		queue->context->queues[queue->id] = NULL;
+		segment_put(queue->ring.segment);
+	}
+	free(object->driver_data);
+}
