@@ -52,6 +52,9 @@ target_include_directories(provider-nonic INTERFACE "${include_dir}")
 
 configure_file(nonic/libnonic.pc.in "${PROJECT_BINARY_DIR}/lib/pkgconfig/libnonic.pc" @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/lib/pkgconfig/libnonic.pc" DESTINATION lib/pkgconfig)
+file(GLOB calls CONFIGURE_DEPENDS nonic/man/*.3)
+install(FILES ${calls} DESTINATION share/man/man3)
+install(FILES nonic/man/nonicdv.7 DESTINATION share/man/man7)
 
 # In a folder of its own, which only `nonic run --model mana` puts on the library path.
 nonic_provider(mana mana)

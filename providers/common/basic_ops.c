@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "providers/common/basic_ops.h"
+#include "providers/common/refusal.h"
 
 int basic_query_device(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
 		       struct ibv_device_attr_ex *attr, size_t attr_size)
@@ -47,12 +48,31 @@ struct ibv_pd *basic_alloc_pd(struct ibv_context *context, size_t size)
 			  ibv_cmd_alloc_pd(context, pd, &cmd, sizeof(cmd), &resp, sizeof(resp)));
 }
 
+/* libibverbs sizes its stack by the table, and follows every pointer in it. */
+static int check_table(const struct ibv_rwq_ind_table_init_attr *attr)
+{
+	if (attr->comp_mask)
+		return refuse(EOPNOTSUPP, "new indirection table: unknown bits in comp_mask %#x",
+			      attr->comp_mask);
+	if (attr->log_ind_tbl_size > IB_USER_VERBS_MAX_LOG_IND_TBL_SIZE)
+		return refuse(EINVAL, "new indirection table: 2^%u entries are too many",
+			      attr->log_ind_tbl_size);
+	for (uint32_t i = 0; i < 1U << attr->log_ind_tbl_size; i++)
+		if (!attr->ind_tbl || !attr->ind_tbl[i])
+			return refuse(EINVAL, "new indirection table: entry %u is NULL", i);
+	return 0;
+}
+
 struct ibv_rwq_ind_table *basic_create_table(struct ibv_context *context,
 					     struct ibv_rwq_ind_table_init_attr *attr, size_t size)
 {
 	struct ib_uverbs_ex_create_rwq_ind_table_resp resp = {};
-	struct ibv_rwq_ind_table *table = calloc(1, size);
+	struct ibv_rwq_ind_table *table;
+	int error = check_table(attr);
 
+	if (error)
+		return verbs_fail(error);
+	table = calloc(1, size);
 	if (!table)
 		return NULL;
 	return verbs_made(table,

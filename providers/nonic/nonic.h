@@ -11,6 +11,7 @@
 
 #include "kernel-headers/nonic-abi.h"
 #include "kernel-headers/nonic-queues.h"
+#include "kernel-headers/nonic-strict-abi.h"
 #include "providers/common/basic_ops.h"
 #include "providers/common/current_wc.h"
 #include "providers/common/lock.h"
@@ -43,6 +44,7 @@ struct nonic_context {
 	struct ring_pool rings;
 	struct ibv_device_attr limits;
 	uint32_t max_inline;
+	bool announces_sends;
 	unsigned int cq_count;
 };
 

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+/* The doorbell trap's decoders, on encodings that an assembler produced. */
+/* test: quick asan */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#include "preload/store_decoder.h"
+
+static void expect_store(struct store store, unsigned int length, int source)
+{
+	assert_int_equal(store.length, length);
+	assert_int_equal(store.source, source);
+}
+
+static struct store x86(const char *code)
+{
+	return decode_x86_store((const uint8_t *)code);
+}
+
+static void x86_stores(void **state)
+{
+	expect_store(x86("\x48\x89\x07"), 3, 0); /* mov %rax,(%rdi) */
+	expect_store(x86("\x4d\x89\x3c\x24"), 4, 15); /* mov %r15,(%r12) */
+	expect_store(x86("\x49\x89\x55\x00"), 4, 2); /* mov %rdx,(%r13) */
+	expect_store(x86("\x48\x89\xb0\x00\x04\x00\x00"), 7, 6); /* mov %rsi,0x400(%rax) */
+	expect_store(x86("\x4c\x89\x44\xcd\x08"), 5, 8); /* mov %r8,8(%rbp,%rcx,8) */
+	expect_store(x86("\x48\x89\x1c\xcd\x00\x08\x00\x00"), 8, 3); /* mov %rbx,0x800(,%rcx,8) */
+	expect_store(x86("\x48\x89\x0d\x10\x00\x00\x00"), 7, 1); /* mov %rcx,16(%rip) */
+	expect_store(x86("\x48\xc7\x00\xfe\xff\xff\xff"), 7, STORE_IMMEDIATE); /* movq $-2,(%rax) */
+	assert_int_equal(x86("\x48\xc7\x00\xfe\xff\xff\xff").immediate, (uint64_t)-2);
+
+	assert_int_equal(x86("\x89\x07").length, 0); /* mov %eax,(%rdi) */
+	assert_int_equal(x86("\x44\x89\x07").length, 0); /* mov %r8d,(%rdi) */
+	assert_int_equal(x86("\x48\x01\x07").length, 0); /* add %rax,(%rdi) */
+}
+
+static void arm64_stores(void **state)
+{
+	expect_store(decode_arm64_store(0xf9020001), 4, 1); /* str x1, [x0, #0x400] */
+	expect_store(decode_arm64_store(0xf81f807e), 4, 30); /* stur x30, [x3, #-8] */
+	expect_store(decode_arm64_store(0xf8226805), 4, 5); /* str x5, [x0, x2] */
+	expect_store(decode_arm64_store(0xc89ffc07), 4, 7); /* stlr x7, [x0] */
+	expect_store(decode_arm64_store(0xf900001f), 4, STORE_IMMEDIATE); /* str xzr, [x0] */
+
+	assert_int_equal(decode_arm64_store(0xb9000001).length, 0); /* str w1, [x0] */
+	assert_int_equal(decode_arm64_store(0xf8008401).length, 0); /* str x1, [x0], #8 */
+	assert_int_equal(decode_arm64_store(0xa9000801).length, 0); /* stp x1, x2, [x0] */
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(x86_stores),
+		cmocka_unit_test(arm64_stores),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
