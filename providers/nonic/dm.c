@@ -6,6 +6,9 @@
 
 #include "providers/nonic/nonic.h"
 
+/* A NIC's rule, kept so that a program which passes here passes there. */
+#define COPY_ALIGNMENT 4
+
 struct nonic_dm {
 	struct verbs_dm verbs;
 	char *bytes;
@@ -19,6 +22,9 @@ static struct nonic_dm *to_nonic_dm(struct ibv_dm *dm)
 
 static int check_range(const struct nonic_dm *dm, uint64_t offset, size_t length)
 {
+	if (offset % COPY_ALIGNMENT || length % COPY_ALIGNMENT)
+		return refuse(EINVAL, "device memory is copied in whole words of %d bytes",
+			      COPY_ALIGNMENT);
 	if (range_within(offset, length, 0, dm->length))
 		return 0;
 	return refuse(EFAULT,

@@ -48,6 +48,7 @@ static int map(struct uverbs_context *context, struct request *request,
 }
 
 static const struct uverbs_driver driver = {
+	.features = UVERBS_HAS_FIXED_QP_STATES,
 	.query_device = query_device,
 	.open_context = open_context,
 	.close_context = close_context,
