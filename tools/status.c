@@ -28,10 +28,15 @@
 
 #define RECORD struct fabric_record
 static const struct field fabric_fields[] = {
-	FIELD("pid", "PID", U32, pid),		 FIELD("model", "MODEL", TEXT, model),
-	FIELD("engine", "ENGINE", TEXT, engine), FIELD("netdev", "NETDEV", TEXT, netdev),
-	FIELD("tap", "TAP", TEXT, tap),		 FIELD("strict", "STRICT", BOOL, strict),
-	FIELD("kept", "KEPT", BOOL, kept),	 { NULL },
+	FIELD("pid", "PID", U32, pid),
+	FIELD("model", "MODEL", TEXT, model),
+	FIELD("engine", "ENGINE", TEXT, engine),
+	FIELD("netdev", "NETDEV", TEXT, netdev),
+	FIELD("tap", "TAP", TEXT, tap),
+	FIELD("strict", "STRICT", BOOL, strict),
+	FIELD("kept", "KEPT", BOOL, kept),
+	/* The limits are printed apart. */
+	{ NULL },
 };
 #undef RECORD
 
