@@ -174,7 +174,8 @@ SOLO(handles_are_checked, .once = true)
 	uint32_t handle = pd->handle;
 
 	pd->handle = 0x7fffff;
-	expect_refused(ibv_reg_mr(pd, me.buffer, 8, 0), ENOENT);
+	/* Linux gives ENOENT here, and used to give EINVAL. */
+	expect(!ibv_reg_mr(pd, me.buffer, 8, 0) && (errno == ENOENT || errno == EINVAL));
 	pd->handle = qp->handle;
 	expect_refused(ibv_reg_mr(pd, me.buffer, 8, 0), EINVAL);
 	pd->handle = handle;

@@ -247,25 +247,6 @@ PAIR(atomic_sees_an_unpolled_send)
 	}
 }
 
-PAIR(later_send_wins_a_buffer_whichever_cq_is_polled_first)
-{
-	struct ibv_cq *other = create_cq(4, NULL, 0);
-
-	connect_and_send_unpolled(24);
-	connect_pair(.receive_cq = other);
-	if (target_turn())
-		post_receive(.length = 24);
-	if (initiator_turn()) {
-		fill(me.buffer, 24, 2);
-		run(.length = 24);
-	}
-	if (target_turn()) {
-		expect_completion(other, 0, IBV_WC_SUCCESS);
-		expect_received(0, 24);
-		expect_pattern(me.buffer, 24, 2);
-	}
-}
-
 PAIR(stopped_target_is_still_served)
 {
 	connect_pair();

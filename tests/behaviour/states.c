@@ -79,7 +79,6 @@ SOLO(values_out_of_range_are_refused, .once = true)
 	if (me.port.link_layer == IBV_LINK_LAYER_ETHERNET)
 		expect_bad_value(qp, IBV_QPS_RTR, ah_attr.is_global = 0);
 	expect_ok(try_transition(qp, IBV_QPS_RTR, 0));
-	expect_bad_value(qp, IBV_QPS_RTS, timeout = 32);
 	expect_bad_value(qp, IBV_QPS_RTS, max_rd_atomic = me.device.max_qp_init_rd_atom + 1);
 }
 

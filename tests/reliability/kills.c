@@ -24,6 +24,7 @@ static enum ibv_wr_opcode opcode;
 static uint32_t length;
 
 static struct ibv_comp_channel *channel;
+static struct ibv_pd *other_pd;
 static struct ibv_srq *srq;
 static struct ibv_qp *healthy, *bystander;
 
@@ -38,37 +39,37 @@ static void prepare_survivor(void)
 
 	channel = made(ibv_create_comp_channel(me.context));
 	me.receive_cq = create_cq(128, channel, 0);
+	other_pd = made(ibv_alloc_pd(me.context));
 	srq = create_srq(64, 1);
 	healthy = connect_pair(.srq = srq, IMPATIENT);
 	bystander = connect_pair(.send_cq = own, .receive_cq = create_cq(4, NULL, 0));
 }
 
-static void await_traced_stop(pid_t victim, int *signal)
+/* Returns the signal that stopped it. */
+static int await_traced_stop(pid_t victim)
 {
 	int status;
 
 	expect_equal(waitpid(victim, &status, 0), victim);
+	if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED)
+		skip("ptrace is not allowed here");
 	expect(WIFSTOPPED(status));
-	*signal = WSTOPSIG(status);
+	return WSTOPSIG(status);
 }
 
 static void submit_to_tracer(void)
 {
 	if (ptrace(PTRACE_TRACEME, 0, NULL, NULL))
-		skip("ptrace is not allowed here");
+		_exit(EXIT_SKIPPED);
 	raise(SIGSTOP);
 }
 
 /* Returns how many instructions the victim ran: fewer than asked if it reached its second stop. */
 static uint32_t step(pid_t victim, uint32_t instructions)
 {
-	int signal;
-
-	await_traced_stop(victim, &signal);
 	for (uint32_t done = 0; done < instructions; done++) {
 		expect_ok(ptrace(PTRACE_SINGLESTEP, victim, NULL, NULL));
-		await_traced_stop(victim, &signal);
-		if (signal == SIGSTOP)
+		if (await_traced_stop(victim) == SIGSTOP)
 			return done;
 	}
 	return instructions;
@@ -159,7 +160,7 @@ static void carry_on_elsewhere(void)
 	expect_completion(bystander->recv_cq, 0, IBV_WC_SUCCESS);
 	expect_ok(ibv_destroy_qp(
 		new_qp(.send_cq = bystander->send_cq, .receive_cq = bystander->recv_cq)));
-	expect_ok(ibv_dereg_mr(made(ibv_reg_mr(me.pd, me.buffer + 12 * SLOT, 8, FULL_ACCESS))));
+	expect_ok(ibv_dereg_mr(made(ibv_reg_mr(other_pd, me.buffer + 12 * SLOT, 8, FULL_ACCESS))));
 }
 
 /* Every receive comes back once: with the victim's message, flushed, or with a healthy one. */
@@ -190,17 +191,23 @@ static uint32_t interrupt_a_post(uint32_t instructions, bool kills)
 	*counter() = 0;
 	for (int id = 0; id < 3; id++)
 		post_receive(.srq = srq, .id = id, .offset = id * SLOT, .length = SLOT);
+	expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
 	victim = fork_target(post_under_tracer);
 	connect_pair(.srq = srq);
 	leave_target();
-	if (!atomic)
+	await_traced_stop(victim);
+	if (!atomic) {
+		take_cq_event();
 		count_receive(&tally, next_completion(me.receive_cq));
-	expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
+		expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
+	}
 	instructions = step(victim, instructions);
 
 	if (kills) {
 		end_victim(victim);
-		/* If the message got as far as its completion, it has its event too. */
+		/* This waits until the CQ is usable. A message that completed has its event too. */
+		expect_ok(ibv_modify_cq(me.receive_cq,
+					&(struct ibv_modify_cq_attr){ IBV_CQ_ATTR_MODERATE }));
 		if (poll_cq(me.receive_cq, 1, &wc)) {
 			expect(becomes_readable(channel->fd, PATIENCE_NS));
 			count_receive(&tally, wc);
@@ -296,6 +303,7 @@ static uint32_t interrupt_a_poll(uint32_t instructions, bool kills)
 	run(.length = 1000);
 	meet();
 	leave_target();
+	await_traced_stop(victim);
 	instructions = step(victim, instructions);
 	memset(me.buffer, 0xee, 1000);
 	post(WRITE, .length = 1000, .rkey = victims.rkey, .remote = victims.address - peer.address);

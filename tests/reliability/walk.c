@@ -18,6 +18,8 @@
 
 static const struct span whole_arena = { 0, ARENA_SIZE };
 
+static _Atomic uint64_t predicted[IBV_WC_GENERAL_ERR];
+
 static struct host *host_of(struct walker *walker, int side)
 {
 	return &walker->model.hosts[side];
@@ -266,7 +268,8 @@ static int choose_burst(struct walker *walker, int side, int connection, int wan
 		/* Without a fence, a READ may see what a later request writes. */
 		operation->fenced = fetching && operation->opcode != IBV_WR_RDMA_READ;
 		fetching = (fetching && !operation->fenced) || fetches(operation->opcode);
-		statuses[count++] = model_run(&walker->model, side, connection, operation);
+		statuses[count] = model_run(&walker->model, side, connection, operation);
+		predicted[statuses[count++]]++;
 	}
 	if (count)
 		burst[count - 1].signalled = true;
@@ -288,12 +291,17 @@ static void fail_connection(struct walker *walker, int connection)
 static void run_burst(struct walker *walker, int side, int connection)
 {
 	int count = 1 + below(walker, MAX_BURST);
+	struct host *target = host_of(walker, !side);
 	enum ibv_wc_status statuses[MAX_BURST];
 	struct operation burst[MAX_BURST];
 
+	/* Receives that share a buffer are in order only within one CQ. */
+	for (int cq = 0; cq < RECEIVE_CQS; cq++)
+		while (cq != target->endpoints[connection].cq && target->cqs[cq].count)
+			poll_receive(walker, !side, cq);
 	if (!one_in(walker, 50))
 		post_receives(walker, !side, connection,
-			      count - receives_of(host_of(walker, !side), connection)->count);
+			      count - receives_of(target, connection)->count);
 	count = choose_burst(walker, side, connection, count, burst, statuses);
 	meet();
 	if (side == walker->side) {
@@ -397,6 +405,15 @@ static void *walk(void *argument)
 	return NULL;
 }
 
+static void report_statuses(void)
+{
+	for (size_t status = 0; status < ARRAY_SIZE(predicted); status++)
+		if (predicted[status])
+			printf("  %9" PRIu64 " %s\n", predicted[status], ibv_wc_status_str(status));
+	/* A walk that met no error would show much less than it seems to. */
+	expect(predicted[IBV_WC_SUCCESS] && predicted[IBV_WC_WR_FLUSH_ERR]);
+}
+
 PAIR(every_completion_and_byte_is_as_the_model_says)
 {
 	static struct walker walkers[LANES];
@@ -414,4 +431,6 @@ PAIR(every_completion_and_byte_is_as_the_model_says)
 	}
 	for (int lane = 0; lane < LANES; lane++)
 		pthread_join(threads[lane], NULL);
+	if (initiator_turn())
+		report_statuses();
 }
