@@ -116,7 +116,7 @@ static void check_directory(void)
 	} else {
 		doctor_report(VERDICT_FAILED,
 			      error == EPROTO ?
-				      "end the other build's daemon with its own 'nonic down'" :
+				      "end it with 'nonic down --force'" :
 				      "choose another place with --fabric PATH or XDG_RUNTIME_DIR",
 			      "it cannot be used: %s", strerror(error));
 	}

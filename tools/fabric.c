@@ -2,12 +2,15 @@
 #include "tools/fabric.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "device/daemon/packet.h"
 #include "tools/command.h"
 #include "tools/spawn.h"
 #include "util/clock.h"
@@ -26,6 +29,8 @@ static int connect_to_daemon(struct fabric_link *link)
 	if (error)
 		complain("cannot reach the fabric in %s: %s", link->directory,
 			 *reason ? reason : strerror(error));
+	if (error == EPROTO)
+		complain("'nonic down --force' ends a fabric of another build");
 	return error;
 }
 
@@ -70,6 +75,39 @@ void fabric_await_end(struct fabric_link *link)
 	poll(&hangup, 1, (int)(JOIN_PATIENCE / NS_PER_MS));
 	close(link->socket);
 	link->socket = -1;
+}
+
+/* Returns 0 if there is no such process that this one can name. */
+static pid_t connect_without_hello(struct fabric_link *link)
+{
+	char reason[CONTROL_MAX_REASON];
+	struct sockaddr_un address;
+	int directory;
+	pid_t pid;
+
+	if (fabric_directory_open(link->directory, O_PATH, &directory, reason))
+		return 0;
+	control_address(link->directory, directory, &address);
+	link->socket = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	if (link->socket < 0 ||
+	    connect(link->socket, (const struct sockaddr *)&address, sizeof(address)) ||
+	    !peer_is_same_user(link->socket, &pid))
+		pid = 0;
+	close(directory);
+	return pid;
+}
+
+int fabric_terminate(struct fabric_link *link)
+{
+	pid_t daemon = connect_without_hello(link);
+
+	if (daemon <= 0 || kill(daemon, SIGTERM)) {
+		complain("cannot signal the daemon of %s, which is of another build",
+			 link->directory);
+		return ESRCH;
+	}
+	fabric_await_end(link);
+	return 0;
 }
 
 int fabric_look(struct fabric_link *link)

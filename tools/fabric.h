@@ -41,6 +41,9 @@ int fabric_call(struct fabric_link *link, struct control_call *call);
 /* Returns once the daemon, which has said that it is leaving, has closed the connection. */
 void fabric_await_end(struct fabric_link *link);
 
+/* Ends the located fabric's daemon by a signal, which one of another build obeys too. */
+int fabric_terminate(struct fabric_link *link);
+
 /* Sets @path to lib/nonic/@name of the tree that this program is in. */
 int private_path(char path[PATH_MAX], const char *name);
 

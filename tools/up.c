@@ -31,6 +31,8 @@ static int bring_down(int count, char **operands)
 
 	if (error == ESRCH)
 		return EXIT_SUCCESS;
+	if (error == EPROTO && force)
+		return fabric_terminate(&link) ? EXIT_FAILURE : EXIT_SUCCESS;
 	if (error || fabric_call(&link, &down))
 		return EXIT_FAILURE;
 	if (leaves)

@@ -105,6 +105,19 @@ case_down_spares_running_programs() {
 	is_down || fail "the fabric is still there"
 }
 
+case_fabric_of_another_build_can_be_ended() {
+	export NONIC_FABRIC=upgraded
+	nonic up
+	LC_ALL=C sed -E 's/([0-9]\+)[0-9a-f]{12}\x00/\1another-kind\x00/' "$(command -v nonic)" >newer
+	chmod +x newer
+	expect_status 125 ./newer run true
+	expect_match output another-kind
+	expect_match output "nonic down --force"
+	expect_status 1 ./newer down
+	expect_status 0 ./newer down --force
+	wait_for is_down
+}
+
 case_env_serves_an_unwrapped_program() {
 	local variables
 
