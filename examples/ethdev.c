@@ -75,6 +75,8 @@ static void start_port(uint16_t port)
 	/* net_mana takes the key only from this call, and net_mlx5 needs its queues for it. */
 	CHECK(!rte_eth_dev_rss_hash_update(port, &conf.rx_adv_conf.rss_conf), "cannot set RSS\n");
 	CHECK(!rte_eth_dev_start(port), "cannot start the port\n");
+	/* Some releases of net_mlx5 make no flow for the port's own address. net_mana needs none. */
+	rte_eth_promiscuous_enable(port);
 }
 
 static uint32_t source_ip(const struct probe *probe)
