@@ -8,7 +8,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -111,8 +111,9 @@ def wait_for_listener(process: "subprocess.Popen[str]", port: int) -> None:
     listening = re.compile(rf":{port:04X} \S+ 0A ")
     deadline = time.monotonic() + TIME_LIMIT
     while process.poll() is None and time.monotonic() < deadline:
-        for table in Path(f"/proc/{process.pid}/net").glob("tcp*"):
-            if listening.search(table.read_text()):
+        with suppress(OSError):  # it may end at any moment
+            tables = Path(f"/proc/{process.pid}/net").glob("tcp*")
+            if any(listening.search(table.read_text()) for table in tables):
                 return
         time.sleep(0.01)
     raise Failure(f"{process.args!r} did not listen:\n{finish(process, 1)}")

@@ -12,6 +12,13 @@ target_link_libraries(nonic-engine PRIVATE ${DEFLATE_LIBRARY} Threads::Threads)
 target_link_options(nonic-engine PRIVATE -Wl,--exclude-libs,ALL -Wl,-z,nodelete -Wl,-z,now)
 nonic_private_target(nonic-engine)
 
+# A post runs through a dozen files, which the entry point then flattens into one function.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT has_ipo)
+if(has_ipo AND NOT NONIC_SANITIZE)
+  set_target_properties(nonic-engine PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+
 # Everything that the daemon is made of. An object library, so that registries keep their entries.
 file(GLOB_RECURSE device_sources CONFIGURE_DEPENDS *.c)
 add_library(nonic-device OBJECT ${device_sources})

@@ -31,10 +31,10 @@ int engine_start(void);
  */
 uint64_t engine_serve(void);
 
-/* An eventfd. */
+/* An eventfd, which the caller drains. */
 int engine_wake_fd(void);
 
-/* Call it when that is readable. */
+/* Call it as the loop wakes, so that engines spare themselves waking it. */
 void engine_awake(void);
 
 /* Answers an engine's fetch. The descriptors stay the daemon's. */

@@ -463,6 +463,7 @@ struct fabric {
 	_Atomic bool link_open; /* other hosts can be reached */
 	uint32_t without; /* enum engine_without */
 	uint32_t port_count;
+	uint32_t max_message_size, max_read_sges; /* which --limit can lower */
 	/* A robust mutex that the daemon holds, so that the kernel marks it when the daemon dies. */
 	uint64_t daemon_life[8];
 

@@ -12,11 +12,13 @@
 
 #include "device/engine/fabric.h"
 
+#define FORMAT_MALFORMED 0xff /* an opcode */
+
 /* A QP's format serves its own receive queue too. */
 struct queue_format {
 	/*
 	 * False if no WQE is posted at @position. @wqe has WORK_WQE_SIZE bytes. To
-	 * fail a malformed one, give it an opcode that does not exist.
+	 * fail a malformed one, qp_note() why and give it FORMAT_MALFORMED.
 	 */
 	bool (*read_send)(struct queue_format *format, uint32_t position,
 			  struct nonic_send_wqe *wqe, uint32_t *next);

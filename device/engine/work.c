@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* Send WQEs: copying one, checking it, finding its memory, and cutting it into requests. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "device/engine/attention.h"
@@ -110,6 +111,10 @@ static NOINLINE void check_other_opcode(struct qp *qp, struct work *work, uint64
 	work->packets = 1;
 	if (wqe->flags & NONIC_SEND_INLINE && opcode_in(work, OPCODES_WITH_SGES))
 		fail_work(qp, work, NONIC_LOCAL_OPERATION_ERROR, "%s cannot be inline", name);
+	else if (wqe->opcode == NONIC_OP_READ && wqe->count > fabric->max_read_sges)
+		fail_work(qp, work, NONIC_LOCAL_OPERATION_ERROR,
+			  "READ has %u SGEs, and max_sge_rd is %u", wqe->count,
+			  fabric->max_read_sges);
 	else if (wqe->opcode == NONIC_OP_READ)
 		work->packets = packet_count(qp, work->length);
 	else if (opcode_in(work, BIT(COMPARE_SWAP) | BIT(FETCH_ADD)) && length != sizeof(uint64_t))
@@ -154,8 +159,9 @@ static ALWAYS_INLINE void check_wqe(struct qp *qp, struct work *work)
 	work->length = 0;
 	work->packets = 0;
 	if (unlikely(!opcode_in(work, opcodes_of[qp->type]))) {
-		fail_work(qp, work, NONIC_LOCAL_OPERATION_ERROR, "this kind of QP cannot run %s",
-			  opcode_name(wqe->opcode));
+		if (!qp->foreign || wqe->opcode != FORMAT_MALFORMED)
+			qp_note(qp, "this kind of QP cannot run %s", opcode_name(wqe->opcode));
+		work->status = NONIC_LOCAL_OPERATION_ERROR;
 		return;
 	}
 	if (likely(opcode_in(work, OPCODES_WITH_SGES))) {
@@ -168,8 +174,10 @@ static ALWAYS_INLINE void check_wqe(struct qp *qp, struct work *work)
 		length = is_inline ? wqe->count : header_length(qp, work);
 		for (uint32_t i = 0; !is_inline && i < wqe->count; i++)
 			length += work_sges(qp, work)[i].length;
-		if (unlikely(length > MAX_MESSAGE_SIZE)) {
-			fail_work(qp, work, NONIC_LOCAL_LENGTH_ERROR, "the message exceeds 2 GiB");
+		if (unlikely(length > fabric->max_message_size)) {
+			fail_work(qp, work, NONIC_LOCAL_LENGTH_ERROR,
+				  "the message has %" PRIu64 " bytes, and max_msg_sz is %u", length,
+				  fabric->max_message_size);
 			return;
 		}
 	}

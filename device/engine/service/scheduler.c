@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /* The daemon's share of the engine's work: the queues that were left to it, in order of time. */
-#include <unistd.h>
-
 #include "device/engine/doorbell.h"
 #include "device/engine/service/service.h"
 
@@ -131,18 +129,14 @@ static void serve_queue(uint32_t doorbell, uint64_t now)
 
 void engine_awake(void)
 {
-	uint64_t count;
-
-	atomic_store(&fabric->daemon_wakes_at, 0);
-	if (read(engine.wake_fd, &count, sizeof(count)) < 0)
-		return;
+	atomic_store_explicit(&fabric->daemon_wakes_at, 0, memory_order_relaxed);
 }
 
 uint64_t engine_serve(void)
 {
 	uint64_t now = now_ns(), next;
 
-	atomic_store_explicit(&fabric->daemon_wakes_at, 0, memory_order_relaxed);
+	engine_awake();
 	next = contexts_poll(now);
 	collect_calls(now);
 	for (int i = 0; i < BATCH && heap_size && deadline_at(1) <= now; i++)

@@ -59,6 +59,8 @@ int engine_start(void)
 		return errno;
 	madvise(fabric, sizeof(*fabric), MADV_DONTDUMP);
 	fabric->epoch = 1;
+	fabric->max_message_size = MAX_MESSAGE_SIZE;
+	fabric->max_read_sges = NONIC_MAX_SGES;
 	fabric->without = features_turned_off();
 	engine.is_daemon = true;
 	engine.formats = formats;
