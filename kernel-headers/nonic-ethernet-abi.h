@@ -6,7 +6,7 @@
 #include <linux/types.h>
 
 #define NONIC_RSS_KEY_SIZE 40
-#define NONIC_MAX_TSO_PAYLOAD (1U << 18)
+#define NONIC_MAX_TSO_PAYLOAD (1U << 16)
 
 /* Replaces struct nonic_create_qp_cmd when the core command names an indirection table. */
 struct nonic_create_hash_qp_cmd {

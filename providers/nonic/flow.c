@@ -32,11 +32,7 @@ static struct ibv_counters *nonic_create_counters(struct ibv_context *context,
 	if (!counters)
 		return NULL;
 	error = ibv_cmd_create_counters(context, attr, &counters->verbs, NULL);
-	if (error) {
-		free(counters);
-		return verbs_fail(error);
-	}
-	return &counters->verbs.counters;
+	return verbs_made(&counters->verbs.counters, error);
 }
 
 static int nonic_attach_counters_point(struct ibv_counters *ibv_counters,
@@ -133,11 +129,7 @@ static struct ibv_flow *nonic_create_flow(struct ibv_qp *qp, struct ibv_flow_att
 	error = find_counters(attr, &flow->counters);
 	if (!error)
 		error = send_create(flow, qp, attr);
-	if (error) {
-		free(flow);
-		return verbs_fail(error);
-	}
-	return &flow->ibv_flow;
+	return verbs_made(&flow->ibv_flow, error);
 }
 
 static int nonic_destroy_flow(struct ibv_flow *ibv_flow)

@@ -5,48 +5,10 @@
 #include "kernel-headers/nonic-ethernet-abi.h"
 #include "providers/nonic/nonic.h"
 
-/* libibverbs sizes its stack by the table, and follows every pointer in it. */
-static int check_table(const struct ibv_rwq_ind_table_init_attr *attr)
-{
-	if (attr->comp_mask)
-		return refuse(EOPNOTSUPP, "new indirection table: unknown bits in comp_mask %#x",
-			      attr->comp_mask);
-	if (attr->log_ind_tbl_size > IB_USER_VERBS_MAX_LOG_IND_TBL_SIZE)
-		return refuse(EINVAL, "new indirection table: 2^%u entries are too many",
-			      attr->log_ind_tbl_size);
-	for (uint32_t i = 0; i < 1U << attr->log_ind_tbl_size; i++)
-		if (!attr->ind_tbl || !attr->ind_tbl[i])
-			return refuse(EINVAL, "new indirection table: entry %u is NULL", i);
-	return 0;
-}
-
 static struct ibv_rwq_ind_table *nonic_create_table(struct ibv_context *context,
 						    struct ibv_rwq_ind_table_init_attr *attr)
 {
-	struct ib_uverbs_ex_create_rwq_ind_table_resp resp = {};
-	struct ibv_rwq_ind_table *table;
-	int error = check_table(attr);
-
-	if (error)
-		return verbs_fail(error);
-	table = calloc(1, sizeof(*table));
-	if (!table)
-		return NULL;
-	error = ibv_cmd_create_rwq_ind_table(context, attr, table, &resp, sizeof(resp));
-	if (error) {
-		free(table);
-		return verbs_fail(error);
-	}
-	return table;
-}
-
-static int nonic_destroy_table(struct ibv_rwq_ind_table *table)
-{
-	int error = verbs_destroyed(ibv_cmd_destroy_rwq_ind_table(table));
-
-	if (!error)
-		free(table);
-	return error;
+	return basic_create_table(context, attr, sizeof(struct ibv_rwq_ind_table));
 }
 
 int nonic_create_hash_qp(struct nonic_qp *qp, struct ibv_context *context,
@@ -71,6 +33,6 @@ int nonic_create_hash_qp(struct nonic_qp *qp, struct ibv_context *context,
 
 static const struct verbs_context_ops rss_ops = {
 	.create_rwq_ind_table = nonic_create_table,
-	.destroy_rwq_ind_table = nonic_destroy_table,
+	.destroy_rwq_ind_table = basic_destroy_table,
 };
 REGISTRY_ADD(provider_ops, rss_ops);

@@ -4,12 +4,8 @@
 . "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
 . "$NONIC_SOURCE_DIR/tests/ethernet/own_tap.sh"
 
-# Runs the calling script again under Debian 13 if its first argument is "debian13".
 choose_distribution() {
-	[[ ${1-} == debian13 ]] || return 0
-	shift
-	exec "$NONIC_SOURCE_DIR/buildlib/debian13" run "$NONIC_SOURCE_DIR/tests/harness/run-test" \
-		--build "$NONIC_BUILD_DIR" --timeout 280 -- bash "$0" "$@"
+	[[ ${1-} != debian13 ]] || move_to_debian13_if_asked --debian13 "${@:2}"
 }
 
 # testpmd [--devargs ARGS] CASE... -- OPTION...

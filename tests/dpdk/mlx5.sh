@@ -2,10 +2,10 @@
 # shellcheck shell=bash
 # DPDK's own net_mlx5 and rdma-core's own libmlx5, on the mlx5 model.
 # test: slow timeout=300
-# test: slow root timeout=300 name=debian13 -- debian13
+# test: slow root timeout=300 name=debian13 -- --debian13
 . "$NONIC_SOURCE_DIR/tests/dpdk/dpdk.sh"
 
-choose_distribution "$@"
+move_to_debian13_if_asked "$@"
 
 case_direct_verbs_flows() {
 	testpmd forward restart flow -- --model mlx5

@@ -55,7 +55,7 @@ static void capabilities_are_reported(void **state)
 	assert_int_equal(device.raw_packet_caps,
 			 IBV_RAW_PACKET_CAP_CVLAN_STRIPPING | IBV_RAW_PACKET_CAP_IP_CSUM);
 	assert_int_equal(device.tso_caps.supported_qpts, 1 << IBV_QPT_RAW_PACKET);
-	assert_true(device.tso_caps.max_tso >= RIG_SEND_ROOM);
+	assert_int_equal(device.tso_caps.max_tso, RIG_SEND_ROOM);
 }
 
 static void frames_of_any_size_arrive_whole(void **state)
@@ -177,7 +177,7 @@ static void long_tso_sends_each_segment_once(void **state)
 {
 	uint64_t before = port_counter("hw_counters/out_of_buffer");
 
-	assert_int_equal(send_large(spec_of_kind(2), 100000, 100), IBV_WC_SUCCESS);
+	assert_int_equal(send_large(spec_of_kind(2), 60000, 60), IBV_WC_SUCCESS);
 	assert_int_equal(port_counter("hw_counters/out_of_buffer") - before, 1000 - RIG_DEPTH);
 }
 

@@ -21,7 +21,7 @@
 #include "util/compiler.h"
 
 #define RIG_DEPTH 64
-#define RIG_SEND_ROOM (1 << 17)
+#define RIG_SEND_ROOM (1 << 16)
 #define RIG_PATIENCE_MS 20000
 
 struct rig {
