@@ -12,6 +12,8 @@
 
 #include "device/daemon/packet.h"
 
+#define MAX_PAUSES 10000
+
 static struct iovec piece(const void *data, size_t length)
 {
 	return (struct iovec){ .iov_base = (void *)data, .iov_len = length };
@@ -22,6 +24,23 @@ static struct iovec padding_after(size_t length)
 	static const char zeros[PACKET_ALIGNMENT];
 
 	return piece(zeros, align_up(length, PACKET_ALIGNMENT) - length);
+}
+
+/*
+ * The descriptors that all of a user's processes have in flight count against the
+ * sender's limit, and hundreds may start at once. The daemon soon takes them.
+ */
+static int send_patiently(int socket_fd, const struct iovec *pieces, size_t piece_count,
+			  const int *fds, unsigned int fd_count)
+{
+	const struct timespec pause = { .tv_nsec = NS_PER_MS };
+	int error, pauses = 0;
+
+	while ((error = packet_send(socket_fd, pieces, piece_count, fds, fd_count)) ==
+		       ETOOMANYREFS &&
+	       pauses++ < MAX_PAUSES)
+		syscall(SYS_nanosleep, &pause, NULL);
+	return error;
 }
 
 /* The kernel gathers the caller's memory, so a bad pointer gives EFAULT and not a crash. */
@@ -57,7 +76,7 @@ static int send_request(int fd, const struct control_call *call, unsigned int me
 		pieces[count++] = *memory;
 		pieces[count++] = padding_after(memory->iov_len);
 	}
-	return packet_send(fd, pieces, count, call->send_fds, call->send_fd_count);
+	return send_patiently(fd, pieces, count, call->send_fds, call->send_fd_count);
 }
 
 static int send_answer(int socket_fd, const struct packet *question)
@@ -68,7 +87,7 @@ static int send_answer(int socket_fd, const struct packet *question)
 
 	header.error = control_answer(question->header.type, question->payload,
 				      question->header.payload_length, &fd);
-	error = packet_send(socket_fd, &answer, 1, &fd, fd >= 0);
+	error = send_patiently(socket_fd, &answer, 1, &fd, fd >= 0);
 	if (error && error != ECONNRESET) {
 		/* The daemon is still waiting, and must hear that the descriptor cannot be sent. */
 		header.error = error;

@@ -20,7 +20,7 @@ struct session {
 	pid_t pid;
 	/* As it sees itself. */
 	pid_t own_pid;
-	/* Its comm when it connected: the user's text, with a NUL. */
+	/* Its program's name: the user's text, with a NUL. */
 	char name[16];
 	/* enum control_hello_flags. */
 	uint32_t flags;

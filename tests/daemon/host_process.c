@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -20,11 +21,14 @@
 /* The cases open fewer descriptors than this. */
 #define MANY_FDS 100
 
-/* Cancellation leaves a stack poisoned, and the runtime then trips over its own signal stack. */
+/*
+ * Cancellation leaves a stack poisoned, and the runtime then trips over its own signal
+ * stack. Exiting with everything open is one of the cases.
+ */
 EXPORT const char *__asan_default_options(void);
 const char *__asan_default_options(void)
 {
-	return "use_sigaltstack=0";
+	return "use_sigaltstack=0:detect_leaks=0";
 }
 
 static void check_traffic(void)
@@ -240,6 +244,19 @@ SOLO(a_full_descriptor_table_fails_a_verb_and_no_more, .once = true)
 	check_traffic();
 	close(last);
 	made(ibv_create_comp_channel(me.context));
+}
+
+/* Its memory file was opened while it still could be. */
+PAIR(a_process_that_turns_undumpable_is_still_reached, .once = true)
+{
+	expect_ok(prctl(PR_SET_DUMPABLE, 0));
+	connect_pair();
+	if (initiator_turn()) {
+		fill(me.buffer, BUFFER_SIZE, 1);
+		run(WRITE, .length = BUFFER_SIZE);
+	}
+	if (target_turn())
+		expect_pattern(me.buffer, BUFFER_SIZE, 1);
 }
 
 /*

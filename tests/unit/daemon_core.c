@@ -386,6 +386,28 @@ static void out_of_descriptors_is_a_refusal_that_passes(void **state)
 	close(program);
 }
 
+static void a_crowd_gets_in_past_the_limit_on_descriptors_in_flight(void **state)
+{
+	pid_t children[DAEMON_FD_LIMIT / 8];
+	int status;
+
+	kill(daemon_pid, SIGSTOP);
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++) {
+		children[i] = fork();
+		if (children[i])
+			continue;
+		closefrom(3);
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 8, 8 });
+		_exit(connect_program(0) < 0);
+	}
+	usleep(50000);
+	kill(daemon_pid, SIGCONT);
+	for (size_t i = 0; i < ARRAY_SIZE(children); i++) {
+		assert_int_equal(waitpid(children[i], &status, 0), children[i]);
+		assert_int_equal(status, 0);
+	}
+}
+
 static void a_directory_that_others_can_enter_is_refused(void **state)
 {
 	int fd;
@@ -412,9 +434,12 @@ int main(void)
 		WITH_DAEMON(another_build_is_refused_by_name),
 		WITH_DAEMON(garbage_costs_only_its_senders_connection),
 		WITH_DAEMON(out_of_descriptors_is_a_refusal_that_passes),
+		WITH_DAEMON(a_crowd_gets_in_past_the_limit_on_descriptors_in_flight),
 		WITH_DAEMON(a_directory_that_others_can_enter_is_refused),
 	};
 
+	/* A failed assertion in a forked child must end it, not go on to the next test. */
+	setenv("CMOCKA_TEST_ABORT", "1", 1);
 	setvbuf(stdout, NULL, _IONBF, 0);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
