@@ -135,6 +135,9 @@ static int introduce(struct introduction *introduction)
 		       (wanted->without_populate ? HELLO_WITHOUT_POPULATE : 0);
 
 	error = enclose(introduction, HELLO_MEM_FD, open_own("/proc/self/mem", O_RDWR));
+	if (!error && !(hello->flags & HELLO_MEM_FD))
+		warn_user("RDMA cannot reach this process's private memory, as it cannot open "
+			  "/proc/self/mem: is it undumpable, or is /proc missing?");
 	if (!error)
 		error = enclose(introduction, HELLO_MAPS_FD, open_own("/proc/self/maps", O_RDONLY));
 	if (!error && !wanted->without_pidfd)

@@ -13,6 +13,7 @@ import _ctypes
 
 SYSFS = "/sys/class/infiniband/nonic0"
 NODE = "/dev/infiniband/uverbs0"
+PR_SET_DUMPABLE = 4
 
 ORDINARY_WORK = """
 cd "$(mktemp -d)"; umask 022
@@ -72,6 +73,12 @@ class Bystanders(unittest.TestCase):
     def test_a_cleared_environment_changes_nothing(self):
         script = f"import os; os.environ.clear(); os.stat('{NODE}')"
         self.assertEqual(run([sys.executable, "-c", script]), (0, "", ""))
+
+    def test_an_undumpable_program_is_told_what_it_loses(self):
+        if os.geteuid() == 0:
+            self.skipTest("root can open any process's memory")
+        script = f"import ctypes, os; ctypes.CDLL(None).prctl({PR_SET_DUMPABLE}, 0, 0, 0, 0)"
+        self.assertIn("undumpable", run([sys.executable, "-c", f"{script}; os.stat('{NODE}')"])[2])
 
     def test_the_node_and_its_descriptors_are_character_devices(self):
         with open("/sys/class/infiniband_verbs/uverbs0/dev") as numbers:
