@@ -378,7 +378,7 @@ static void kill_a_stream(uint32_t after_messages)
 		check_and_repost(next_completion(me.receive_cq));
 	end_victim(victim);
 	do {
-		post(WRITE, .length = 8);
+		post(WRITE, .remote = SOURCE, .length = 8);
 		wc = next_completion(me.send_cq);
 	} while (wc.status == IBV_WC_SUCCESS && now_ns() < deadline);
 	expect_equal(wc.status, IBV_WC_RETRY_EXC_ERR);
