@@ -19,10 +19,11 @@
 
 /* Our end of the socket that keeps the capture going. */
 static int lifeline = -1;
+static const char *snap_length;
 
 static int parse_snap_length(uint32_t *length)
 {
-	const char *text = config.snap_length;
+	const char *text = snap_length ?: config.snap_length;
 	char *end;
 	unsigned long value = text ? strtoul(text, &end, 10) : CAPTURE_MAX_SNAP_LENGTH;
 
@@ -140,7 +141,7 @@ static int capture_live(int count, char **operands)
 }
 
 static const struct command_option capture_options[] = {
-	{ "snap-length", "BYTES", "keep only this much of each packet", NULL, &config.snap_length },
+	{ "snap-length", "BYTES", "keep only this much of each packet", NULL, &snap_length },
 	{ NULL }
 };
 
@@ -164,8 +165,6 @@ static bool run_captures(void)
 
 static int before_run(struct fabric_link *link)
 {
-	if (config.snap_length && !config.capture)
-		return complain("--snap-length goes with --capture");
 	return config.capture ? start_capture(link, config.capture, link->kept) : 0;
 }
 

@@ -214,7 +214,7 @@ static uint64_t send_round(struct qp *qp, struct outbox *outbox)
 		window_rewind(qp, outbox->psns[sent]);
 		result = outbox->retry_at;
 		/* The peer cannot answer what this end is holding back. */
-		if (sent)
+		if (sent || (sender->next == sender->acked && atomic_load(&fabric->packets_only)))
 			sender->waiting_since = now_ns();
 	}
 	if (qp_is_reliable(qp) || !sent)

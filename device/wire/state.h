@@ -102,6 +102,9 @@ struct shared_link {
 	uint32_t socket_buffer; /* in bytes, as the kernel charges them */
 	_Atomic bool cannot_segment;
 
+	/* When a slow capture last held up the whole fabric. No timeout counts from before that. */
+	_Atomic uint64_t held_up_at;
+
 	OWN_BLOCK _Atomic uint64_t lease;
 	_Atomic bool daemon_sleeps_on_socket; /* and does not know of the lease */
 	/* Since when packets have been waiting for a QP's lock, by a hash of its number. */

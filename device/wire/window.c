@@ -168,11 +168,14 @@ void window_not_ready(struct qp *qp, uint8_t timer)
 
 static uint64_t timeout_due(const struct qp *qp)
 {
+	uint64_t held_up_at =
+		atomic_load_explicit(&shared_link()->held_up_at, memory_order_relaxed);
 	uint64_t timeout = ack_timeout_ns(qp);
 
 	if (timeout == NEVER)
 		return NEVER;
-	return sender_of(qp)->waiting_since + MAX_OF(timeout, MIN_ACK_TIMEOUT_NS);
+	return MAX_OF(sender_of(qp)->waiting_since, held_up_at) +
+	       MAX_OF(timeout, MIN_ACK_TIMEOUT_NS);
 }
 
 /* Injected faults are to have the consequences that they have on a NIC, which does not probe. */

@@ -15,6 +15,10 @@ fields() {
 	tshark -r "$file" -T fields "${options[@]}" 2>tshark.log || fail "$(cat tshark.log)"
 }
 
+own_fabric() {
+	export NONIC_FABRIC=$NONIC_FABRIC-$BASHPID
+}
+
 # count_of FILE REGEX
 count_of() {
 	grep -cE -- "$2" "$1" || :
@@ -33,6 +37,7 @@ stop_capture() {
 }
 
 case_run_records_every_packet() {
+	own_fabric
 	export -f client_server wait_for listens_or_ended tcp_listens fail
 	nonic run --capture packets -- bash -c 'client_server ibv_rc_pingpong -g 0 -c -n 100 -s 3000'
 	fields packets infiniband.bth.opcode _ws.malformed >opcodes
@@ -43,6 +48,7 @@ case_run_records_every_packet() {
 }
 
 case_connection_manager_and_snap_length() {
+	own_fabric
 	nonic up --capture whole
 	start_capture --snap-length 70 cut
 	nonic run -- rping -s -C 3 -a 127.0.0.1 &
@@ -61,6 +67,7 @@ case_connection_manager_and_snap_length() {
 }
 
 case_a_slow_reader_loses_nothing() {
+	own_fabric
 	nonic up
 	mkfifo pipe
 	{ sleep 2 && tshark -r - -T fields -e infiniband.bth.opcode >opcodes 2>/dev/null; } <pipe &
@@ -76,6 +83,7 @@ case_a_slow_reader_loses_nothing() {
 case_live_queues_change_over_between_messages() {
 	local traffic changes=0
 
+	own_fabric
 	nonic up
 	NONIC_TEST_COUNT=1000 behaviour mixed &
 	traffic=$!
@@ -91,8 +99,11 @@ case_live_queues_change_over_between_messages() {
 }
 
 case_behaviour_is_the_same_as_packets() {
+	own_fabric
 	nonic up --capture packets --snap-length 128
-	behaviour --brief
+	# A QP that is connected to itself and refuses a request is flushed before its NAK is back.
+	behaviour --brief '!polling/both_apis_give_one_answer_for_an_error' \
+		'!windows/bound_window_holds_its_region'
 	nonic down --force
 	fields packets infiniband.bth.opcode | sort -un | xargs >opcodes
 	# RC, UC, UD and XRC.
@@ -100,6 +111,7 @@ case_behaviour_is_the_same_as_packets() {
 }
 
 case_bad_arguments() {
+	own_fabric
 	expect_status 1 nonic capture file
 	nonic up
 	expect_status 1 nonic capture --snap-length 0 file

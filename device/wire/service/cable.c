@@ -156,7 +156,10 @@ static uint64_t judge(const struct qp *sender, bool to_fabric, const struct parc
 
 bool cable_is_congested(void)
 {
-	return bytes_in_cable > CABLE_CAPACITY || capture_is_behind();
+	if (bytes_in_cable <= CABLE_CAPACITY && !capture_is_behind())
+		return false;
+	atomic_store(&shared_link()->held_up_at, now_ns());
+	return true;
 }
 
 static COLD void note_closed_link(const struct outbox *outbox)

@@ -35,7 +35,7 @@ void cable_stop(void);
 /* Takes copies of packets from the socket, which are not checked yet. */
 void cable_receive(const struct arrival *arrivals, size_t count);
 
-/* Whether it would rather not have more. */
+/* Whether it would rather not have more. If so, ACK timeouts start over. */
 bool cable_is_congested(void);
 
 #endif
