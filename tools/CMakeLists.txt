@@ -3,9 +3,6 @@
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 set(device "${PROJECT_SOURCE_DIR}/device")
 
-pkg_check_modules(MNL REQUIRED IMPORTED_TARGET GLOBAL libmnl)
-target_link_libraries(nonic-device PUBLIC PkgConfig::MNL)
-
 add_executable(nonicd nonicd.c)
 target_link_libraries(nonicd PRIVATE nonic-device)
 nonic_private_target(nonicd)

@@ -263,6 +263,8 @@ static int ports_start(void)
 	for (nic_count = 0; nic_count < config.devices; nic_count++)
 		init_nic(nic_count, model, identity);
 	fabric->port_count = nic_count * model->port_count;
+	fabric->max_message_size = config.limits.max_msg_sz;
+	fabric->max_read_sges = config.limits.max_sge_rd;
 	return 0;
 }
 
