@@ -55,12 +55,10 @@ class Testpmd:
 
     def received(self):
         """The packets that each queue of each port has received, as one list."""
-        counts = []
-        for port in self.ports:
-            stats = dict(re.findall(r"rx_q(\d+)_packets: (\d+)",
-                                    self.ask(f"show port xstats {port}")))
-            counts += [int(stats[str(queue)]) for queue in range(QUEUES)]
-        return counts
+        streams = re.findall(r"RX Port= *(\d+)/Queue= *(\d+).*\s+RX-packets: (\d+)",
+                             self.ask("show fwd stats all"))
+        counts = {(int(port), int(queue)): int(count) for port, queue, count in streams}
+        return [counts.get((port, queue), 0) for port in self.ports for queue in range(QUEUES)]
 
     def wait_until(self, condition):
         deadline = time.monotonic() + PATIENCE
@@ -70,9 +68,7 @@ class Testpmd:
         return counts
 
     def forward_until(self, condition):
-        """Sends a burst on every queue, and lets those packets circle."""
-        self.ask("clear port stats all")
-        assert not any(self.received())
+        """Sends a burst on every queue, and lets those packets circle. Counts restart at 0."""
         self.ask("start tx_first")
         counts = self.wait_until(condition)
         self.ask("stop")
