@@ -244,7 +244,11 @@ static COLD void *map_if_device(void *address, size_t length, int protection, in
 	return MAP_FAILED;
 }
 
-/* An allocator may map its first pages before anything can be looked up. */
+/*
+ * Two functions, not one with an alias: UCX overwrites the code of mmap() with its own,
+ * and providers get past that by calling mmap64(). An allocator may map its first pages
+ * before anything can be looked up.
+ */
 #define DEFINE_MMAP(name)                                                                         \
 	EXPORT void *name(void *address, size_t length, int protection, int flags, int fd,        \
 			  off_t offset)                                                           \
