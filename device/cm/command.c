@@ -401,6 +401,8 @@ static int channel_write(struct file *file, struct request *request, uint64_t ad
 	struct rdma_ucm_cmd_hdr header;
 	int error;
 
+	if (!length)
+		return 0;
 	if (length < sizeof(header))
 		return refuse(request, EINVAL, "%zu bytes are no rdma_cm command", length);
 	error = request_read(request, address, &header, sizeof(header));

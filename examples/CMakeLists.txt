@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+add_executable(rc_echo rc_echo.c)
+target_link_libraries(rc_echo PRIVATE rdmacm ibverbs)
+
+install(FILES rc_echo.c ci-workflow.yml DESTINATION share/doc/nonic/examples)

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# libfabric, UCX and Open MPI, each confined to its verbs transports.
+# test: slow name=debian12 timeout=300
+# test: slow root name=debian13 timeout=300 -- --debian13
+. "$NONIC_SOURCE_DIR/tests/applications/common.sh"
+
+# fabric_pingpong PROVIDER ENDPOINT-TYPE SIZE
+fabric_pingpong() {
+	local command=(fi_pingpong -p "$1" -e "$2" -S "$3" -I 50 -c)
+
+	require fi_pingpong
+	fabric
+	serve 'tcp_listens 47592' "${command[@]}"
+	call "${command[@]}" "$IPV4"
+	finish
+	expect_traffic $((2 * 50 * $3))
+}
+
+case_libfabric_msg() {
+	fabric_pingpong verbs msg 65536
+}
+
+case_libfabric_rdm() {
+	fabric_pingpong verbs rdm 262144
+}
+
+case_libfabric_dgram() {
+	fabric_pingpong verbs dgram 1024
+}
+
+# ucx TRANSPORTS TEST SIZE
+ucx() {
+	local command=(env "UCX_TLS=$1" ucx_perftest -t "$2" -s "$3" -n 100 -w 10)
+
+	serve 'tcp_listens 13337' "${command[@]}"
+	call "${command[@]}" "$IPV4"
+	finish
+	expect_match client.log '^Final: +100 '
+	expect_no_match client.log 'UCX +(WARN|ERROR)'
+}
+
+case_ucx_rc() {
+	require ucx_perftest
+	fabric
+	ucx rc_v tag_lat 8
+	ucx rc_v tag_bw 262144
+	ucx rc_v ucp_put_bw 65536
+	ucx rc_v ucp_get 65536
+	expect_traffic $((100 * (262144 + 2 * 65536)))
+}
+
+case_ucx_ud() {
+	require ucx_perftest
+	fabric
+	ucx ud_v tag_lat 8
+	ucx ud_v tag_bw 65536
+	expect_traffic $((100 * 65536))
+}
+
+case_open_mpi() {
+	require mpicc mpirun
+	fabric
+	mpicc -O2 -o mpi_check "$NONIC_SOURCE_DIR/tests/applications/mpi_check.c"
+	call mpirun -n 8 --oversubscribe --bind-to none -x UCX_TLS=rc_v,ud_v,self \
+		--mca pml ucx --mca osc ucx \
+		--mca opal_common_ucx_tls any --mca opal_common_ucx_devices any ./mpi_check
+	expect_match client.log '^8 ranks agree$'
+	# The point-to-point calls alone: each rank sends 400,000 bytes to each other.
+	expect_traffic $((8 * 7 * 400000))
+}
+
+run_suite "$@"
