@@ -12,8 +12,8 @@ case_forwarding() {
 }
 
 case_tap() {
-	testpmd_on_tap --model mana
-	testpmd_on_tap --model mana --provider system
+	testpmd_on_tap --model mana --fabric own
+	testpmd_on_tap --model mana --provider system --fabric system
 }
 
 case_example() {
