@@ -2,10 +2,6 @@
 # A provider needs libibverbs' public header only. It binds to the library when it is loaded.
 pkg_check_modules(IBVERBS REQUIRED libibverbs)
 
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  add_compile_options(-mprfchw)
-endif()
-
 nonic_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}/common")
 add_library(provider-common STATIC ${sources})
 target_include_directories(provider-common SYSTEM PUBLIC ${IBVERBS_INCLUDE_DIRS})

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,15 +53,32 @@ static int map_arena(struct ring_arena *arena)
 	return arena->base == MAP_FAILED ? errno : 0;
 }
 
-static int add_arena(struct ring_pool *pool, size_t least)
+/* Growing a file past RLIMIT_FSIZE, even a memfd, would kill the program with SIGXFSZ. */
+static size_t next_arena_size(const struct ring_pool *pool, size_t least)
 {
 	size_t size = pool->arenas ? pool->arenas->size * ARENA_GROWTH : FIRST_ARENA_SIZE;
-	struct ring_arena *arena = calloc(1, sizeof(*arena));
+	struct rlimit limit;
+
+	size = MAX_OF(MIN_OF(size, LARGEST_ARENA_SIZE), least);
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < size)
+		size = limit.rlim_cur / page_size() * page_size();
+	return size;
+}
+
+static int add_arena(struct ring_pool *pool, size_t least)
+{
+	size_t size = next_arena_size(pool, least);
+	struct ring_arena *arena;
 	int error;
 
+	if (size < least)
+		return refuse(ENOMEM,
+			      "a ring of %zu bytes is beyond the limit on file size (ulimit -f)",
+			      least);
+	arena = calloc(1, sizeof(*arena));
 	if (!arena)
 		return ENOMEM;
-	arena->size = MAX_OF(MIN_OF(size, LARGEST_ARENA_SIZE), least);
+	arena->size = size;
 	arena->unused_end = arena->size;
 	arena->fd = memfd_create("nonic-rings", MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	error = arena->fd < 0 ? errno : map_arena(arena);

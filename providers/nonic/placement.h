@@ -4,8 +4,8 @@
 #define NONIC_PROVIDER_PLACEMENT_H
 
 #include "providers/common/process.h"
-#include "providers/common/short_copy.h"
 #include "providers/nonic/nonic.h"
+#include "util/copy.h"
 
 #define CQE_DEFERRED (NONIC_CQE_PAYLOAD | NONIC_CQE_STAGED)
 
@@ -58,7 +58,7 @@ static ALWAYS_INLINE void place_cqe(struct nonic_cq *cq, const struct nonic_cqe 
 	if (unlikely(flags & NONIC_CQE_PLACED))
 		return;
 	if (flags & NONIC_CQE_PAYLOAD)
-		short_copy((void *)(uintptr_t)cqe->address, cqe->payload, cqe->length);
+		copy_short((void *)(uintptr_t)cqe->address, cqe->payload, cqe->length);
 	else
 		nonic_place_staged(cq, cqe->detail.staging_end);
 }

@@ -4,6 +4,7 @@
 #define NONIC_PROVIDER_RECEIVE_H
 
 #include "providers/nonic/nonic.h"
+#include "util/copy.h"
 
 /* Far enough that a line which the device last read is ours again when its turn comes. */
 #define RECEIVE_PREFETCH_SLOTS 16
@@ -34,7 +35,7 @@ static ALWAYS_INLINE int nonic_write_receive(struct nonic_queue *queue, uint32_t
 		sge[used].length = 0;
 
 	shadow_entry(&queue->shadow, slot)->wr_id = wr->wr_id;
-	__builtin_prefetch(nonic_receive_wqe(queue, slot + RECEIVE_PREFETCH_SLOTS), 1);
+	prefetch_for_write(nonic_receive_wqe(queue, slot + RECEIVE_PREFETCH_SLOTS));
 	return 0;
 }
 

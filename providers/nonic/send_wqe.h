@@ -9,11 +9,14 @@
 #ifndef NONIC_PROVIDER_SEND_WQE_H
 #define NONIC_PROVIDER_SEND_WQE_H
 
-#include "providers/common/short_copy.h"
 #include "providers/nonic/nonic.h"
+#include "util/copy.h"
 
 #define WR_BIT(opcode) (1U << (opcode))
 #define WR_OPCODE_COUNT 16
+
+/* What copy_short() takes. */
+#define SHORT_INLINE_SIZE 32
 
 #define INLINE_OPCODES                                                                       \
 	(WR_BIT(IBV_WR_SEND) | WR_BIT(IBV_WR_SEND_WITH_IMM) | WR_BIT(IBV_WR_SEND_WITH_INV) | \
@@ -177,8 +180,8 @@ static ALWAYS_INLINE int wqe_add_inline(struct nonic_qp *qp, struct nonic_batch 
 	if (unlikely(length > qp->max_inline - used))
 		return refuse_send(qp, "%zu inline bytes after %u, but max_inline_data is %u",
 				   length, used, qp->max_inline);
-	if (length <= SHORT_COPY_MAX)
-		short_copy((char *)wqe->data + used, bytes, length);
+	if (length <= SHORT_INLINE_SIZE)
+		copy_short((char *)wqe->data + used, bytes, length);
 	else
 		memcpy((char *)wqe->data + used, bytes, length);
 	used += length;

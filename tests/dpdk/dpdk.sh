@@ -4,10 +4,6 @@
 . "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
 . "$NONIC_SOURCE_DIR/tests/ethernet/own_tap.sh"
 
-choose_distribution() {
-	[[ ${1-} != debian13 ]] || move_to_debian13_if_asked --debian13 "${@:2}"
-}
-
 # testpmd [--devargs ARGS] CASE... -- OPTION...
 testpmd() {
 	require dpdk-testpmd
