@@ -21,6 +21,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "bench/measure.h"
 #include "util/clock.h"
 #include "util/compiler.h"
 
@@ -246,6 +247,7 @@ static void measure(const struct medium *medium)
 	if (sender < 0)
 		err(1, "fork");
 	alarm(TIME_LIMIT_S);
+	pin_to_cpu(!sender);
 	medium->open(sender != 0);
 	while (!sender)
 		medium->send_burst();
