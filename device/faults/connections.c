@@ -23,8 +23,7 @@ static enum cm_verdict connecting(const struct cm_id_info *id)
 	enum cm_verdict verdict = CM_PROCEED;
 	struct fault_site site = site_of(id);
 
-	for_each_rule(rule)
-	{
+	for_each_rule(rule) {
 		enum fault_kind kind = rule->spec.kind;
 
 		/* A connection within the fabric comes by twice, and must count once. */
@@ -42,9 +41,10 @@ static void established(const struct cm_id_info *id)
 {
 	struct fault_site site = site_of(id);
 
-	for_each_rule(rule) if (rule->spec.kind == FAULT_CM_DISCONNECT &&
-				!fault_is_timed(&rule->spec) && rule_fires(rule, &site))
-		cm_break_connection(id->handle);
+	for_each_rule(rule)
+		if (rule->spec.kind == FAULT_CM_DISCONNECT && !fault_is_timed(&rule->spec) &&
+		    rule_fires(rule, &site))
+			cm_break_connection(id->handle);
 }
 
 static const struct cm_hook hook = { connecting, established };

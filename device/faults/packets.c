@@ -33,15 +33,16 @@ static uint64_t pace(const struct fault_site *site, uint32_t size)
 {
 	uint64_t now = now_ns(), latest = 0;
 
-	for_each_rule(rule) if (rule->spec.kind == FAULT_BANDWIDTH &&
-				fault_aims_at(&rule->spec, site)) latest =
-		MAX_OF(latest, rule->busy_until);
+	for_each_rule(rule)
+		if (rule->spec.kind == FAULT_BANDWIDTH && fault_aims_at(&rule->spec, site))
+			latest = MAX_OF(latest, rule->busy_until);
 	if (latest > now + BURST_NS)
 		return latest - BURST_NS / 2;
 
-	for_each_rule(rule) if (rule->spec.kind == FAULT_BANDWIDTH && rule_fires(rule, site))
-		rule->busy_until =
-		MAX_OF(rule->busy_until, now) + 8 * NS_PER_S * size / rule->spec.bits_per_second;
+	for_each_rule(rule)
+		if (rule->spec.kind == FAULT_BANDWIDTH && rule_fires(rule, site))
+			rule->busy_until = MAX_OF(rule->busy_until, now) +
+					   8 * NS_PER_S * size / rule->spec.bits_per_second;
 	return 0;
 }
 
@@ -62,8 +63,7 @@ static uint64_t judge(const struct packet_view *view, struct packet_fate *fate)
 			return held_until;
 	}
 
-	for_each_rule(rule)
-	{
+	for_each_rule(rule) {
 		enum fault_kind kind = rule->spec.kind;
 
 		if (kind >= FAULT_BANDWIDTH || !rule_fires(rule, &site))

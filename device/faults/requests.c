@@ -51,8 +51,7 @@ static void judge(const struct qp *qp, const struct work *work, struct progress 
 	struct fault_site site = fault_site_of_qp(qp, qp->settings.port);
 
 	site.op = op_of(work);
-	for_each_rule(rule)
-	{
+	for_each_rule(rule) {
 		if (rule->spec.kind < FAULT_COMPLETE || !rule_fires(rule, &site))
 			continue;
 		if (fault_is_strike(rule->spec.kind)) {

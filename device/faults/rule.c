@@ -98,8 +98,10 @@ int faults_judge_verb(const struct nic *nic, const struct session *session, cons
 	struct fault_site site = { .nic = nic, .session = session };
 	int error = 0;
 
-	for_each_rule(rule) if (rule->spec.kind == FAULT_FAIL && !strcmp(rule->spec.verb, verb) &&
-				rule_fires(rule, &site)) error = error ?: (int)rule->spec.error;
+	for_each_rule(rule)
+		if (rule->spec.kind == FAULT_FAIL && !strcmp(rule->spec.verb, verb) &&
+		    rule_fires(rule, &site))
+			error = error ?: (int)rule->spec.error;
 	return error;
 }
 
@@ -107,8 +109,7 @@ static void update_hooks(struct timer *timer)
 {
 	bool packets = false, requests = false;
 
-	for_each_rule(rule)
-	{
+	for_each_rule(rule) {
 		/* A spent rule may have left a packet in the cable, or a request to fail. */
 		packets |= fault_is_on_packets(rule->spec.kind);
 		requests |= rule->spec.kind == FAULT_COMPLETE ||
@@ -199,8 +200,7 @@ REGISTRY_ADD(message_handlers, add_handler);
 
 static int handle_list(struct request *request)
 {
-	for_each_rule(rule)
-	{
+	for_each_rule(rule) {
 		int error = request_reply(request, &rule->record, sizeof(rule->record));
 
 		if (error)
@@ -214,7 +214,9 @@ REGISTRY_ADD(message_handlers, list_handler);
 
 static struct rule *rule_with_id(uint32_t id)
 {
-	for_each_rule(rule) if (rule->record.id == id) return rule;
+	for_each_rule(rule)
+		if (rule->record.id == id)
+			return rule;
 	return NULL;
 }
 

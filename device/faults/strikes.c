@@ -39,7 +39,8 @@ static void restore_ports(struct rule *rule)
 
 	rule->downed_ports = 0;
 	timer_cancel(&rule->recovery);
-	for_each_rule(other) ports &= ~other->downed_ports;
+	for_each_rule(other)
+		ports &= ~other->downed_ports;
 	for_each_nic_port(port)
 		if (ports & (1U << port->index))
 			nic_port_force_down(port, false);
@@ -57,7 +58,8 @@ static void strike_port(struct rule *rule, struct nic_port *port)
 	if (down)
 		rule->downed_ports |= 1U << port->index;
 	else
-		for_each_rule(other) other->downed_ports &= ~(1U << port->index);
+		for_each_rule(other)
+			other->downed_ports &= ~(1U << port->index);
 	nic_port_force_down(port, down);
 	if (rule->spec.duration) {
 		rule->recovery.expired = recover;

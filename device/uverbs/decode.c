@@ -344,14 +344,16 @@ static int decode_write(struct uverbs_command *command, void *in)
 	const struct uverbs_verb *verb = command->verb;
 	struct uverbs_bytes core = uverbs_attr_bytes(command, UVERBS_ATTR_CORE_IN);
 	size_t room = uverbs_attr_room(command, UVERBS_ATTR_CORE_OUT);
+	size_t least_in = verb->min_in_size ?: verb->in_size;
+	size_t least_out = verb->min_out_size ?: verb->out_size;
 
 	/* This is how libibverbs probes for INVOKE_WRITE, so it is nothing to report. */
 	if (!core.size)
 		return ENOSPC;
-	if (core.size < (verb->min_in_size ?: verb->in_size))
+	if (core.size < least_in)
 		return uverbs_refuse(command, ENOSPC, "a command of %zu bytes is too short",
 				     core.size);
-	if (room < (verb->min_out_size ?: verb->out_size))
+	if (room < least_out)
 		return uverbs_refuse(command, ENOSPC, "%zu bytes are too few for the response",
 				     room);
 

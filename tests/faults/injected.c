@@ -286,6 +286,22 @@ SOLO(a_connection_outlasts_a_short_outage, .once = true)
 	expect_port(IBV_EVENT_PORT_ACTIVE, IBV_PORT_ACTIVE);
 }
 
+SOLO(no_path_migrates_to_a_port_that_is_down, .once = true)
+{
+	struct ibv_qp_attr attr = { .alt_port_num = 1, .path_mig_state = IBV_MIG_REARM };
+
+	clear_faults();
+	connect_pair();
+	attr.alt_ah_attr = path_to_peer();
+	expect_ok(ibv_modify_qp(me.qp, &attr, IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE));
+	inject("port-down");
+	expect_port(IBV_EVENT_PORT_ERR, IBV_PORT_DOWN);
+	attr.path_mig_state = IBV_MIG_MIGRATED;
+	expect_ok(ibv_modify_qp(me.qp, &attr, IBV_QP_PATH_MIG_STATE));
+	expect_event(IBV_EVENT_PATH_MIG_ERR, me.qp);
+	clear_faults();
+}
+
 SOLO(a_qp_fails_at_once)
 {
 	struct ibv_qp *other;

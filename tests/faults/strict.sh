@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# --strict names each bug of buggy.c, and nothing in correct programs.
+# test: quick
+. "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
+
+# strictly STATUS CASE
+strictly() {
+	NONIC_TEST_WRAPPER="env" expect_status "$1" nonic run --strict -- buggy "buggy/$2"
+	expect_match output 'failed: 0'
+}
+
+# finds CASE REGEX
+finds() {
+	strictly 70 "$1"
+	expect_match output "^nonic: strict: buggy\[[0-9]+\]: $2"
+	expect_match output '^nonic: strict: 1 finding$'
+}
+
+case_changed_buffer() {
+	finds reuses_a_send_buffer 'the buffer of a SEND on QP [0-9]+, 1000 bytes at 0x[0-9a-f]+, has changed'
+}
+
+case_deregistration() {
+	finds deregisters_under_a_send 'MR 0x[0-9a-f]+ is deregistered while a send request of QP'
+	finds deregisters_under_a_receive 'MR 0x[0-9a-f]+ is deregistered while a receive of QP'
+}
+
+case_overrun() {
+	finds overruns_a_cq 'CQ [0-9]+ has overrun: it holds [4-8] completions, and its queues can make 64$'
+}
+
+case_unsignalled() {
+	finds never_signals 'the send queue of QP [0-9]+ is full of 16 unsignalled requests'
+}
+
+case_leak_is_no_failure() {
+	strictly 0 leaks
+	expect_match output '^nonic: strict: buggy\[[0-9]+\]: leaked on nonic0: PD: 1$'
+}
+
+case_correct_programs() {
+	strictly 0 'correctly_*'
+}
+
+case_own_status_stands() {
+	NONIC_TEST_WRAPPER="env" expect_status 3 nonic run --strict -- \
+		sh -c 'buggy buggy/never_signals; exit 3'
+	expect_match output '1 finding'
+}
+
+case_another_run_is_not_blamed() {
+	mkfifo release
+	nonic run --strict -- sh -c 'touch started; cat release' >bystander 2>&1 &
+	wait_for test -e started
+	strictly 70 never_signals
+	: >release
+	wait $!
+	expect_no_match bystander strict
+}
+
+case_stock_tools() {
+	require ibv_rc_pingpong ib_write_lat
+	for tool in ibv_{rc,uc,ud,srq}_pingpong; do
+		client_server nonic run --strict -- "$tool" -g 0 -n 50 -c
+	done
+	for tool in ib_{send,write}_{lat,bw}; do
+		client_server nonic run --strict -- "$tool" -F -n 200 -s 1024
+	done
+}
+
+run_cases "$@"
