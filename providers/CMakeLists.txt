@@ -2,6 +2,9 @@
 # A provider needs libibverbs' public header only. It binds to the library when it is loaded.
 pkg_check_modules(IBVERBS REQUIRED libibverbs)
 
+# So that providers call mmap64. UCX patches mmap into a bare system call, past the preload.
+add_compile_definitions(_FILE_OFFSET_BITS=64)
+
 nonic_sources(sources "${CMAKE_CURRENT_SOURCE_DIR}/common")
 add_library(provider-common STATIC ${sources})
 target_include_directories(provider-common SYSTEM PUBLIC ${IBVERBS_INCLUDE_DIRS})
