@@ -49,6 +49,15 @@ void strict_check_deregistration(const struct uverbs_mr *mr)
 			       "a receive of QP", qp_number(qp)))
 			return;
 	}
+	/* These take messages with no QP of their own. */
+	for (uint32_t i = 0; i < fabric->rq_extent; i++) {
+		const struct rq *rq = &fabric->rqs[FIRST_SHARED_RQ + i];
+
+		if (rq->kind != RQ_NONE && rq->cq && rq->pd == pd && rq->state == RQ_READY &&
+		    report_use(mr, strict_receives_use(rq, key),
+			       rq->xrcd ? "a receive of SRQ" : "a receive of WQ", rq_index(rq)))
+			return;
+	}
 }
 
 static bool completes_to(const struct uverbs_srq *srq, const struct uverbs_cq *cq)

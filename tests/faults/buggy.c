@@ -57,6 +57,21 @@ SOLO(deregisters_under_a_receive, .once = true)
 	expect_ok(ibv_dereg_mr(me.mr));
 }
 
+SOLO(deregisters_under_a_work_queue, .once = true)
+{
+	struct ibv_wq_init_attr init = {
+		.max_wr = 4, .max_sge = 1, .pd = me.pd, .cq = me.receive_cq
+	};
+	struct ibv_wq_attr ready = { .attr_mask = IBV_WQ_ATTR_STATE, .wq_state = IBV_WQS_RDY };
+	struct ibv_wq *wq = made(ibv_create_wq(me.context, &init));
+	struct ibv_sge sge = sge_at(0, LENGTH);
+	struct ibv_recv_wr wr = { .sg_list = &sge, .num_sge = 1 }, *bad;
+
+	expect_ok(ibv_modify_wq(wq, &ready));
+	expect_ok(ibv_post_wq_recv(wq, &wr, &bad));
+	expect_ok(ibv_dereg_mr(me.mr));
+}
+
 SOLO(correctly_deregisters_after_a_flush)
 {
 	struct ibv_mr *unused = register_memory(LENGTH, 0);

@@ -24,6 +24,7 @@ case_changed_buffer() {
 case_deregistration() {
 	finds deregisters_under_a_send 'MR 0x[0-9a-f]+ is deregistered while a send request of QP'
 	finds deregisters_under_a_receive 'MR 0x[0-9a-f]+ is deregistered while a receive of QP'
+	finds deregisters_under_a_work_queue 'MR 0x[0-9a-f]+ is deregistered while a receive of WQ'
 }
 
 case_overrun() {
