@@ -51,7 +51,8 @@ run_sanitized() {
 	local label=$1 sanitizers=$2 target=$3 compiler=$4
 
 	shift 4
-	CC=$compiler configure "build/$label" -DNONIC_SANITIZE="$sanitizers"
+	CC=$compiler configure "build/$label" -DNONIC_SANITIZE="$sanitizers" \
+		-DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1'
 	ninja --quiet -C "build/$label" "$target"
 	NONIC_TEST_TIME_FACTOR=4 run_tests "build/$label" "$label" "$@"
 }

@@ -4,7 +4,7 @@
  * healthy peer shares. The deterministic cases single-step the victim into a
  * verb, so every instruction of the engine is a crash point, with no hook in it.
  */
-/* test: quick -- --brief */
+/* test: quick asan timeout=300 -- --brief */
 #include <inttypes.h>
 #include <signal.h>
 #include <stdio.h>
