@@ -32,6 +32,11 @@ bool fabric_is_kept(void)
 	return kept;
 }
 
+void fabric_mark_altered(void)
+{
+	altered = true;
+}
+
 static void run_exited(struct watch *watch, uint32_t events)
 {
 	watch_stop(watch);

@@ -48,4 +48,7 @@ struct join_reply {
 /* In the daemon: whether `nonic up` keeps the fabric. */
 bool fabric_is_kept(void);
 
+/* In the daemon: once nobody uses or keeps it, no later run is to inherit this fabric. */
+void fabric_mark_altered(void);
+
 #endif
