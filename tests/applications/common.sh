@@ -43,8 +43,15 @@ run_suite() {
 fabric() {
 	export NONIC_FABRIC=case-$BASHPID
 	nonic up "$@" >/dev/null
-	trap 'jobs -p | xargs -r kill -KILL 2>/dev/null; nonic down --force >/dev/null' EXIT
+	trap end_fabric EXIT
 }
+
+# Some servers never end by themselves.
+end_fabric() {
+	jobs -p | xargs -r kill -KILL || :
+	wait
+	nonic down --force
+} >/dev/null 2>&1
 
 cm_listens() {
 	nonic status | grep -q ' LISTEN '
@@ -65,12 +72,12 @@ ready_or_ended() {
 }
 
 fail_with_logs() {
-	fail "$*"$'\n'"$(tail -n 25 ./*.log)"
+	fail "$*"$'\n'"$(tail -n 25 ./*.log | tr -d '\0')"
 }
 
 # call COMMAND...: runs a client.
 call() {
-	timeout -k 2 "${patience:-60}" nonic run --verbose -- "$@" >client.log 2>&1 || fail_with_logs "$* gave $?"
+	timeout -k 2 60 nonic run --verbose -- "$@" >client.log 2>&1 || fail_with_logs "$* gave $?"
 }
 
 server_ended() {
@@ -81,11 +88,6 @@ server_ended() {
 finish() {
 	wait_for server_ended
 	wait "$server" || fail_with_logs "the server gave $?"
-}
-
-stop_server() {
-	kill "$server"
-	wait "$server" || :
 }
 
 # expect_traffic BYTES: at least this much has really arrived at nonic's ports in this case.

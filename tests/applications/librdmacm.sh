@@ -64,8 +64,12 @@ case_mckey() {
 }
 
 case_cmtime() {
+	local ready=cm_listens
+
 	fabric
-	serve cm_listens cmtime -c 200
+	# Later releases also meet over TCP, after they listen.
+	! grep -q num_threads "$(command -v cmtime)" || ready='tcp_listens 7471'
+	serve "$ready" cmtime -c 200
 	call cmtime -s "$IPV4" -c 200
 	expect_match client.log '^(cm )?connect +:? *[0-9]'
 	expect_no_match client.log '[Ff]ail|error'

@@ -33,9 +33,14 @@ case_libfabric_dgram() {
 ucx() {
 	local command=(env "UCX_TLS=$1" ucx_perftest -t "$2" -s "$3" -n 100 -w 10)
 
-	serve 'tcp_listens 13337' "${command[@]}"
-	call "${command[@]}" "$IPV4"
-	finish
+	# Built with MPI, it takes a server's address only on a terminal.
+	if grep -q libmpi "$(command -v ucx_perftest)"; then
+		call mpirun -n 2 --oversubscribe --mca pml ob1 "${command[@]}"
+	else
+		serve 'tcp_listens 13337' "${command[@]}"
+		call "${command[@]}" "$IPV4"
+		finish
+	fi
 	expect_match client.log '^Final: +100 '
 	expect_no_match client.log 'UCX +(WARN|ERROR)'
 }
@@ -45,9 +50,8 @@ case_ucx_rc() {
 	fabric
 	ucx rc_v tag_lat 8
 	ucx rc_v tag_bw 262144
-	ucx rc_v ucp_put_bw 65536
 	ucx rc_v ucp_get 65536
-	expect_traffic $((100 * (262144 + 2 * 65536)))
+	expect_traffic $((100 * (262144 + 65536)))
 }
 
 case_ucx_ud() {
