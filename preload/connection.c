@@ -164,8 +164,8 @@ static int open_link(struct process_state *state, struct control_link *link, cha
 	return error;
 }
 
-/* The program would only say that it found no device, so these are printed unasked, once. */
-static int explain_failure(int error, char *reason)
+/* The program would only say that it found no device, so that much is printed unasked, once. */
+static int explain_failure(const struct process_state *state, int error, char *reason)
 {
 	static atomic_flag warned = ATOMIC_FLAG_INIT;
 
@@ -173,7 +173,8 @@ static int explain_failure(int error, char *reason)
 		snprintf(reason, CONTROL_MAX_REASON, "this process has no free descriptor");
 		return error;
 	}
-	if (!settings()->verbose && reason[0] && !atomic_flag_test_and_set(&warned))
+	if (!state->session && !settings()->verbose && reason[0] &&
+	    !atomic_flag_test_and_set(&warned))
 		warn_user("%s", reason);
 	return error == ENOMEM || error == EACCES ? error : EIO;
 }
@@ -190,9 +191,11 @@ static int connect_to_daemon(struct process_state *state, struct connection *con
 		return ENOMEM;
 	pthread_mutex_lock(&state->connecting);
 	error = open_link(state, link, reason);
+	if (error)
+		error = explain_failure(state, error, reason);
 	pthread_mutex_unlock(&state->connecting);
 	if (error)
-		return explain_failure(error, reason);
+		return error;
 
 	error = guard_keep(&link->fd);
 	if (!error && raw_stat(link->fd, "", &status))
@@ -215,13 +218,28 @@ static size_t claim_connection(struct process_state *state, size_t limit)
 	}
 }
 
-static int exchange(struct process_state *state, struct connection *connection,
-		    struct control_call *call)
+/* Leaves the connection claimed only if it is open. */
+static int acquire(struct process_state *state, size_t limit, size_t *index, char *reason)
 {
-	int error = is_open(connection) ? 0 : connect_to_daemon(state, connection, call->reason);
+	int error = 0;
 
-	if (!error)
-		error = control_link_call(&connection->link, call);
+	*index = claim_connection(state, limit);
+	if (!is_open(&connections[*index]))
+		error = connect_to_daemon(state, &connections[*index], reason);
+	if (error)
+		state->busy[*index] = false;
+	return error;
+}
+
+static int exchange(struct process_state *state, size_t index, struct control_call *call)
+{
+	struct control_link *link = &connections[index].link;
+	int error = control_link_call(link, call);
+	uint64_t entry_point_at = link->entry_point_at;
+
+	state->busy[index] = false;
+	if (!error && entry_point_at)
+		engine_store_entry_point((void *)(uintptr_t)entry_point_at);
 	if (error != ECONNRESET)
 		return error;
 	snprintf(call->reason, sizeof(call->reason), "the fabric's daemon has gone");
@@ -231,7 +249,6 @@ static int exchange(struct process_state *state, struct connection *connection,
 static int call_within(size_t limit, struct control_call *call)
 {
 	struct process_state *state = process_state();
-	uint64_t entry_point_at;
 	size_t index;
 	int error;
 
@@ -242,14 +259,11 @@ static int call_within(size_t limit, struct control_call *call)
 	if (!settings()->directory[0] || process_is_borrowed())
 		return EIO;
 
-	index = claim_connection(state, limit);
-	error = exchange(state, &connections[index], call);
-	entry_point_at = connections[index].link.entry_point_at;
-	state->busy[index] = false;
-
-	if (!error && entry_point_at)
-		engine_store_entry_point((void *)(uintptr_t)entry_point_at);
-	return error;
+	error = acquire(state, limit, &index, call->reason);
+	/* With no room for another connection, a request that can wait takes its turn on the first. */
+	if (error && index && limit == ORDINARY_CONNECTIONS)
+		error = acquire(state, 1, &index, call->reason);
+	return error ?: exchange(state, index, call);
 }
 
 static int call_and_report(size_t limit, struct control_call *call)

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <valgrind/valgrind.h>
 
 #include "device/daemon/packet.h"
 
@@ -35,7 +36,8 @@ static __attribute__((constructor)) void load_settings(void)
 	current.verbose = verbose[0] && strcmp(verbose, "0") != 0;
 	current.without_procmap_query = strstr(without, "procmap_query");
 	current.without_populate = strstr(without, "populate");
-	current.without_pidfd = strstr(without, "pidfd");
+	/* An older valgrind knows no pidfd_open(), and says so at length. */
+	current.without_pidfd = strstr(without, "pidfd") || RUNNING_ON_VALGRIND;
 	loaded = true;
 }
 

@@ -274,7 +274,9 @@ static int handle_write(struct request *request)
 
 	if (error)
 		return error;
-	if (file->node->operations->write)
+	if (io->took_signal && !io->value)
+		error = 0;
+	else if (file->node->operations->write)
 		error = file->node->operations->write(file, request, io->address, io->value);
 	else
 		error = refuse(request, EINVAL, "%s takes no write()", file->node->name);

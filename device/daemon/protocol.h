@@ -156,7 +156,7 @@ struct control_io {
 	uint64_t address;
 	/* The ioctl's request number, or the write's length. */
 	uint64_t value;
-	/* The caller has read the byte that made the file readable. */
+	/* The caller has read the byte that made the file readable. An empty write says only that. */
 	uint64_t took_signal;
 };
 

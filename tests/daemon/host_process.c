@@ -128,18 +128,29 @@ static void allocate_a_domain(void)
 	expect_ok(ibv_dealloc_pd(made(ibv_alloc_pd(me.context))));
 }
 
-/* More threads than the preload has connections. */
-SOLO(forks_while_threads_are_in_commands, .once = true)
+/* There are more of them than the preload has connections. */
+static void beside_busy_threads(void (*work)(void))
 {
 	pthread_t threads[16];
 
+	finished = false;
 	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
 		expect_ok(pthread_create(&threads[i], NULL, allocate_domains, NULL));
 	for (int i = 0; i < 10; i++)
-		in_child(fork, allocate_a_domain);
+		work();
 	finished = true;
 	for (size_t i = 0; i < ARRAY_SIZE(threads); i++)
 		pthread_join(threads[i], NULL);
+}
+
+static void allocate_a_domain_in_a_child(void)
+{
+	in_child(fork, allocate_a_domain);
+}
+
+SOLO(forks_while_threads_are_in_commands, .once = true)
+{
+	beside_busy_threads(allocate_a_domain_in_a_child);
 }
 
 static void close_device(void)
@@ -241,7 +252,7 @@ SOLO(a_full_descriptor_table_fails_a_verb_and_no_more, .once = true)
 	for (int fd; (fd = dup(STDERR_FILENO)) >= 0;)
 		last = fd;
 	expect_refused(ibv_create_comp_channel(me.context), EMFILE);
-	check_traffic();
+	beside_busy_threads(check_traffic);
 	close(last);
 	made(ibv_create_comp_channel(me.context));
 }
