@@ -12,6 +12,7 @@
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
+#define FLATTEN __attribute__((flatten)) /* inlines all that it calls, but NOINLINE */
 #define COLD __attribute__((cold, noinline))
 #define EXPORT __attribute__((visibility("default")))
 #define PRINTF_LIKE(format_at, arguments_at) \

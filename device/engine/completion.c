@@ -11,14 +11,6 @@
 #include "device/engine/resources.h"
 #include "util/copy.h"
 
-/* Far enough that the line has come by its turn, and past the one that a poller spins on. */
-#define CQE_PREFETCH_DISTANCE 4
-
-static bool cq_is_full(const struct cq *cq)
-{
-	return cq->tail - cq->consumed >= cq->capacity;
-}
-
 void cq_break(struct cq *cq)
 {
 	if (cq->broken)
@@ -61,14 +53,10 @@ enum verdict cq_take(struct cq *cq)
 	return VERDICT_DONE;
 }
 
-static uint64_t cqe_offset(const struct cq *cq, uint32_t position)
-{
-	return (uint64_t)(position & (cq->entries - 1)) * sizeof(struct nonic_cqe);
-}
-
 void cq_stamp(struct cq *cq, uint32_t position)
 {
 	location_store32(&cq->ring, cqe_offset(cq, position), position + 1);
+	cq->tail = position + 1;
 }
 
 static uint64_t cq_armed(const struct cq *cq)
@@ -120,7 +108,7 @@ static bool held_back_by_moderation(struct cq *cq)
 	return ++cq->moderated != cq->moderation_count;
 }
 
-void cq_signal(struct cq *cq, bool solicited)
+NOINLINE void cq_signal(struct cq *cq, bool solicited)
 {
 	uint64_t armed, fresh;
 
@@ -139,66 +127,53 @@ void cq_signal(struct cq *cq, bool solicited)
 		fire(cq, armed);
 }
 
-static ALWAYS_INLINE struct journal *seal_with_stamp(struct cq *cq, uint32_t position)
-{
-	struct journal *journal = &caller.thread->journal;
-
-	journal_set(&cq->tail, position + 1);
-	journal->stamp_cq = cq_index(cq);
-	journal->stamp_position = position;
-	journal_seal(journal);
-	return journal;
-}
-
-/* For a ring that is not mapped, or in a model's format. False if the CQE was lost. */
-static NOINLINE bool write_slowly(struct cq *cq, const struct nonic_cqe *cqe)
+/* Commits the journal with @cqe. False if the CQE was lost. */
+static bool write_cqe(struct cq *cq, const struct nonic_cqe *cqe)
 {
 	const size_t body = sizeof(cqe->stamp);
+	struct journal *journal = &caller.thread->journal;
+	uint8_t *ring = location_pointer(&cq->ring);
 	uint32_t position = cq->tail;
-	struct journal *journal;
 
-	if (cq->broken || (!cq->foreign && cq_is_full(cq))) {
+	if (unlikely(cq->broken || cq_is_full(cq))) {
 		journal_commit();
 		return false;
 	}
-	if (cq->foreign) {
-		struct queue_format *format = engine.formats[cq_doorbell(cq)];
-		bool written = format->write_completion(format, position, cqe);
-
-		cq->tail += written;
-		journal_commit();
-		if (!written)
-			cq_overrun(cq);
-		return written;
-	}
-	location_write(&cq->ring, cqe_offset(cq, position) + body, (const char *)cqe + body,
+	if (likely(ring))
+		memcpy(ring + cqe_offset(cq, position) + body, (const char *)cqe + body,
 		       sizeof(*cqe) - body);
-	journal = seal_with_stamp(cq, position);
+	else
+		location_write(&cq->ring, cqe_offset(cq, position) + body, (const char *)cqe + body,
+			       sizeof(*cqe) - body);
+	journal->stamp_cq = cq_index(cq);
+	journal->stamp_position = position;
+	journal_seal(journal);
 	cq_stamp(cq, position);
 	journal_apply(journal);
+	if (likely(ring))
+		prefetch_for_write(ring + cqe_offset(cq, position + CQE_PREFETCH_DISTANCE));
 	return true;
+}
+
+static NOINLINE bool write_foreign_cqe(struct cq *cq, const struct nonic_cqe *cqe)
+{
+	struct queue_format *format = engine.formats[cq_doorbell(cq)];
+	bool written = !cq->broken && format->write_completion(format, cq->tail, cqe);
+
+	cq->tail += written;
+	journal_commit();
+	if (!written)
+		cq_overrun(cq);
+	return written;
 }
 
 void cq_complete(struct cq *cq, struct nonic_cqe *cqe, bool solicited)
 {
-	uint8_t *ring = location_pointer(&cq->ring);
-	uint32_t position = cq->tail;
-	bool written = true;
+	bool written;
 
 	if (unlikely(cq->timestamps))
 		cqe->detail.timestamp = now_ns();
-	if (likely(ring && !cq->broken && !cq_is_full(cq))) {
-		struct nonic_cqe *slot = (void *)(ring + cqe_offset(cq, position));
-		struct journal *journal;
-
-		memcpy(&slot->queue, &cqe->queue, sizeof(*cqe) - sizeof(cqe->stamp));
-		journal = seal_with_stamp(cq, position);
-		__atomic_store_n(&slot->stamp, position + 1, __ATOMIC_RELEASE);
-		journal_apply(journal);
-		prefetch_for_write(ring + cqe_offset(cq, position + CQE_PREFETCH_DISTANCE));
-	} else {
-		written = write_slowly(cq, cqe);
-	}
+	written = unlikely(cq->foreign) ? write_foreign_cqe(cq, cqe) : write_cqe(cq, cqe);
 	if (cq->channel && written)
 		cq_signal(cq, solicited);
 	else if (unlikely(cq->wakes_daemon))

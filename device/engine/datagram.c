@@ -198,7 +198,6 @@ static enum verdict accept_datagram(struct qp *qp, uint32_t qpn, const struct ib
 		.length = GRH_SIZE + request->length,
 		.cqe = &cqe,
 		.solicited = request->flags & REQUEST_SOLICITED,
-		.has_detail = true,
 	};
 	uint8_t grh[GRH_SIZE];
 	bool infiniband;
@@ -322,7 +321,6 @@ enum verdict frame_deliver(uint32_t doorbell, const struct span *frame, uint32_t
 		.from = frame,
 		.length = length,
 		.cqe = cqe,
-		.has_detail = true,
 	};
 	bool of_qp = doorbell < FIRST_SHARED_RQ;
 	struct qp *qp = qp_slot(doorbell);

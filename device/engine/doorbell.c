@@ -2,6 +2,7 @@
 #include "device/engine/doorbell.h"
 
 #include "device/engine/attention.h"
+#include "device/engine/express.h"
 #include "device/engine/lock.h"
 #include "device/engine/placement.h"
 #include "device/engine/receive.h"
@@ -32,7 +33,7 @@ bool doorbell_run_qp(struct qp *qp)
 	/* An exchange, so that the doorbell record is read after it. */
 	if (unlikely(atomic_load_explicit(&requester->missed, memory_order_relaxed)))
 		atomic_exchange(&requester->missed, false);
-	left = requester_run(qp);
+	left = (engine.is_daemon || !express_run(qp)) && requester_run(qp);
 	lock_release(&requester->lock);
 	return left;
 }

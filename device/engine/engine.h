@@ -43,6 +43,7 @@ struct engine_caller {
 	bool blocked; /* by a lock or a full ring */
 	bool unreachable; /* this process lacks a descriptor or a mapping */
 	bool leaving; /* the program may be about to sleep */
+	int *errno_at; /* spares a call to find it */
 	void *bounce; /* BOUNCE_SIZE bytes, for copies between two other processes */
 };
 

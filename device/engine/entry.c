@@ -47,6 +47,7 @@ bool engine_claim_thread(uint32_t process)
 		if (atomic_compare_exchange_strong(&thread->process, &unclaimed, process)) {
 			caller.thread = thread;
 			caller.process = process;
+			caller.errno_at = &errno;
 			return true;
 		}
 	}
@@ -106,7 +107,7 @@ static bool attach_process(void)
 	return attached;
 }
 
-static COLD bool catch_up(void)
+static bool catch_up_with_fabric(void)
 {
 	uint32_t retired = fabric->retired;
 
@@ -120,6 +121,15 @@ static COLD bool catch_up(void)
 	if (atomic_exchange(&attachment->retired, retired) != retired)
 		resources_trim();
 	return true;
+}
+
+static COLD bool catch_up(void)
+{
+	int saved_errno = errno;
+	bool ready = catch_up_with_fabric();
+
+	errno = saved_errno;
+	return ready;
 }
 
 static ALWAYS_INLINE bool enter(void)
@@ -183,20 +193,21 @@ static COLD void ring_from_outside(uint32_t doorbell)
 		attention_call(doorbell, AT_ONCE);
 }
 
-static __attribute__((flatten)) void ring(struct nonic_doorbell_page *page, uint32_t doorbell)
+static FLATTEN void ring(struct nonic_doorbell_page *page, uint32_t doorbell)
 {
-	int saved_errno = errno;
+	int saved_errno;
 
 	if (unlikely(!enter())) {
 		ring_from_outside(doorbell);
-	} else {
-		if (unlikely(doorbell >= FIRST_SHARED_RQ || daemon_is_dead()))
-			ring_rarely(page, doorbell);
-		else if (unlikely(doorbell_run_qp(&fabric->qps[doorbell])))
-			nonic_ring_page(page, doorbell);
-		leave();
+		return;
 	}
-	errno = saved_errno;
+	saved_errno = *caller.errno_at;
+	if (unlikely(doorbell >= FIRST_SHARED_RQ || daemon_is_dead()))
+		ring_rarely(page, doorbell);
+	else if (unlikely(doorbell_run_qp(&fabric->qps[doorbell])))
+		nonic_ring_page(page, doorbell);
+	*caller.errno_at = saved_errno;
+	leave();
 }
 
 static void make_progress(struct nonic_doorbell_page *page, enum nonic_progress_reason reason)

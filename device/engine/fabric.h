@@ -110,7 +110,7 @@ enum lock_kind {
 struct journal {
 	_Atomic uint32_t committed; /* how many stores the daemon must redo, or 0 */
 	uint32_t staged;
-	uint32_t stamp_cq; /* if not 0, the CQ whose CQE at stamp_position becomes visible */
+	uint32_t stamp_cq; /* if not 0, the CQ whose tail moves past a CQE at stamp_position */
 	uint32_t stamp_position;
 	struct {
 		uint32_t offset; /* in the fabric */
@@ -366,6 +366,7 @@ struct requester {
 	bool on_link; /* its messages travel as packets */
 	_Atomic bool missed; /* somebody rang while the lock was taken */
 	bool draining;
+	bool vouched; /* express.h */
 	uint64_t wait_ends;
 	uint64_t next_try; /* an RNR wait may be cut short, but no more often than this */
 	_Atomic uint64_t due; /* when the daemon should step in, or NEVER */
@@ -377,6 +378,7 @@ struct responder {
 	fabric_lock lock;
 	uint32_t psn; /* expected next */
 	uint32_t msn;
+	uint32_t vouched_qpn; /* express.h */
 	uint32_t operation; /* 1 + the opcode of a message that has begun, or 0 */
 	uint32_t offset; /* how much of that message has come */
 	/* A receive WQE that was taken and is not complete. */
@@ -508,6 +510,7 @@ enum engine_without {
 	WITHOUT_MAPPED = 1 << 0,
 	WITHOUT_PLACEMENT = 1 << 1,
 	WITHOUT_PROCESS_VM = 1 << 2,
+	WITHOUT_EXPRESS = 1 << 3,
 };
 
 /* This process's mapping. */

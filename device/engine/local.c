@@ -4,17 +4,10 @@
 #include <arpa/inet.h>
 
 #include "device/engine/attention.h"
+#include "device/engine/express.h"
 #include "device/engine/link.h"
 #include "device/engine/lock.h"
 #include "device/engine/receive.h"
-
-/* A SEND's pieces are short enough for the receiver to copy one while the next is staged. */
-#define SEND_PIECE (32U << 10)
-#define RDMA_PIECE (256U << 10)
-
-/* What one ring may move, counting each request as at least REQUEST_COST bytes. */
-#define RING_BUDGET (2 << 20)
-#define REQUEST_COST 2048
 
 /* Trying more often would only take the doorbell record away from the receiver. */
 #define RNR_TRY_INTERVAL_NS (2 * NS_PER_US)
@@ -171,6 +164,8 @@ static ALWAYS_INLINE uint64_t send_piece(struct qp *qp, const struct work *work,
 	} else if (unlikely(read_would_be_garbled(qp, peer, work))) {
 		qp_note(qp, "READ from QP %u, which has another path MTU", request.dest_qpn);
 		result = fail(qp, NONIC_BAD_RESPONSE);
+	} else {
+		express_vouch(qp, peer);
 	}
 	lock_release(&peer->responder.lock);
 
@@ -188,7 +183,7 @@ static ALWAYS_INLINE uint64_t send_piece(struct qp *qp, const struct work *work,
 static ALWAYS_INLINE uint64_t send_message(struct qp *qp, const struct work *work, int *budget)
 {
 	struct requester *requester = &qp->requester;
-	uint32_t piece = work->wqe.opcode == NONIC_OP_SEND ? SEND_PIECE : RDMA_PIECE;
+	uint32_t piece = local_piece_size(work->wqe.opcode);
 
 	for (;;) {
 		uint32_t length = MIN_OF(work->length - requester->offset, piece);

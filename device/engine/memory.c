@@ -297,7 +297,8 @@ static struct span location_span(const struct location *location, uint64_t offse
 	};
 }
 
-bool location_read(const struct location *location, uint64_t offset, void *buffer, uint32_t length)
+NOINLINE bool location_read(const struct location *location, uint64_t offset, void *buffer,
+			    uint32_t length)
 {
 	struct span span = location_span(location, offset, length);
 	bool done = !memory_gather(buffer, &span, 0, length);
@@ -306,8 +307,8 @@ bool location_read(const struct location *location, uint64_t offset, void *buffe
 	return done;
 }
 
-bool location_write(const struct location *location, uint64_t offset, const void *buffer,
-		    uint32_t length)
+NOINLINE bool location_write(const struct location *location, uint64_t offset, const void *buffer,
+			     uint32_t length)
 {
 	struct span span = location_span(location, offset, length);
 

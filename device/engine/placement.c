@@ -19,7 +19,7 @@ static struct process *process_slot(uint32_t id)
 	return &fabric->processes[id_slot(id) % FABRIC_PROCESSES];
 }
 
-static NOINLINE void grow_deferred_range(struct cq *cq, uint64_t start, uint64_t end)
+NOINLINE void placement_grow_range(struct cq *cq, uint64_t start, uint64_t end)
 {
 	struct process *process = process_slot(cq->ring.process);
 	uint64_t old_end = atomic_load_explicit(&cq->deferred_end, memory_order_relaxed);
@@ -31,32 +31,6 @@ static NOINLINE void grow_deferred_range(struct cq *cq, uint64_t start, uint64_t
 		atomic_store_explicit(&cq->deferred_start, start, memory_order_release);
 	if (end > old_end)
 		atomic_store_explicit(&cq->deferred_end, end, memory_order_release);
-}
-
-/* Before the commit, so that whoever learns of the message also sees its range. */
-static ALWAYS_INLINE void note_deferred(struct cq *cq, const struct span *to)
-{
-	uint64_t end = to->address + to->length;
-
-	if (unlikely(to->address <
-			     atomic_load_explicit(&cq->deferred_start, memory_order_relaxed) ||
-		     end > atomic_load_explicit(&cq->deferred_end, memory_order_relaxed)))
-		grow_deferred_range(cq, to->address, end);
-}
-
-bool placement_in_cqe(struct cq *cq, const struct span_list *to, const struct span *from,
-		      uint32_t offset, struct nonic_cqe *cqe)
-{
-	uint32_t length = to->spans[0].length;
-
-	if (to->count != 1 || length > NONIC_CQE_PAYLOAD_SIZE || cq->timestamps || !from->pointer ||
-	    offset + length > from->length)
-		return false;
-	note_deferred(cq, to->spans);
-	copy_short(cqe->payload, from->pointer + offset, length);
-	cqe->address = to->spans[0].address;
-	cqe->flags |= NONIC_CQE_PAYLOAD;
-	return true;
 }
 
 static NOINLINE enum deferral wait_for_room(struct cq *cq, const struct nonic_cq_record *record,
@@ -121,7 +95,7 @@ enum deferral placement_stage(struct cq *cq, const struct span_list *to, const s
 
 	*tail = cq->staging_tail;
 	for (const struct span *span = to->spans; span < to->spans + to->count; span++) {
-		note_deferred(cq, span);
+		placement_note(cq, span);
 		for (uint32_t done = 0, length; done < span->length; done += length) {
 			enum copy_result result;
 

@@ -18,24 +18,26 @@ enum deferral {
 	DEFERRAL_UNREACHABLE,
 };
 
-static ALWAYS_INLINE bool placement_suits(const struct cq *cq, const struct span_list *to)
+static ALWAYS_INLINE bool placement_suits(const struct cq *cq, const struct span *to)
 {
-	if (!cq->staging_size || !to->count)
-		return false;
-	for (uint32_t i = 0; i < to->count; i++)
-		if (to->spans[i].pointer || !to->spans[i].ordinary ||
-		    to->spans[i].process != cq->ring.process)
-			return false;
-	return true;
+	return cq->staging_size && !to->pointer && to->ordinary && to->process == cq->ring.process;
 }
 
-/*
- * These hold the CQ's lock. The first puts a whole short message into @cqe, and
- * is false if it does not fit. The second stages any part of one, and journals
- * the ring's new tail, which it also gives.
- */
-bool placement_in_cqe(struct cq *cq, const struct span_list *to, const struct span *from,
-		      uint32_t offset, struct nonic_cqe *cqe);
+/* The next four hold the CQ's lock. */
+void placement_grow_range(struct cq *cq, uint64_t start, uint64_t end);
+
+/* Before the commit, so that whoever learns of the message also sees its range. */
+static ALWAYS_INLINE void placement_note(struct cq *cq, const struct span *to)
+{
+	uint64_t end = to->address + to->length;
+
+	if (unlikely(to->address <
+			     atomic_load_explicit(&cq->deferred_start, memory_order_relaxed) ||
+		     end > atomic_load_explicit(&cq->deferred_end, memory_order_relaxed)))
+		placement_grow_range(cq, to->address, end);
+}
+
+/* Stages any part of a message, and journals the ring's new tail, which it also gives. */
 enum deferral placement_stage(struct cq *cq, const struct span_list *to, const struct span *from,
 			      uint32_t offset, uint32_t *tail);
 

@@ -199,8 +199,8 @@ static ALWAYS_INLINE void complete(struct receive *receive, const struct deliver
 	cq_complete(receive->cq, cqe, delivery->solicited);
 }
 
-static NOINLINE enum verdict deliver_now(struct receive *receive, const struct delivery *delivery,
-					 const struct span_list *to)
+static NOINLINE FLATTEN enum verdict
+deliver_now(struct receive *receive, const struct delivery *delivery, const struct span_list *to)
 {
 	struct cq *cq = receive->cq;
 	enum verdict verdict = VERDICT_DONE;
@@ -230,8 +230,8 @@ static NOINLINE enum verdict deliver_now(struct receive *receive, const struct d
 }
 
 /* Called with the CQ's lock, and releases it. */
-static NOINLINE enum verdict
-deliver_staged(struct receive *receive, const struct delivery *delivery, const struct span_list *to)
+static enum verdict deliver_staged(struct receive *receive, const struct delivery *delivery,
+				   const struct span_list *to)
 {
 	struct cq *cq = receive->cq;
 	uint32_t tail;
@@ -264,6 +264,14 @@ deliver_staged(struct receive *receive, const struct delivery *delivery, const s
 	}
 }
 
+static ALWAYS_INLINE bool can_defer(const struct cq *cq, const struct span_list *to)
+{
+	for (uint32_t i = 0; i < to->count; i++)
+		if (!placement_suits(cq, &to->spans[i]))
+			return false;
+	return to->count;
+}
+
 static ALWAYS_INLINE enum verdict deliver(struct receive *receive, const struct delivery *delivery)
 {
 	struct cq *cq = receive->cq;
@@ -272,23 +280,17 @@ static ALWAYS_INLINE enum verdict deliver(struct receive *receive, const struct 
 
 	if (unlikely(verdict))
 		return verdict;
-	if (!placement_suits(cq, &to))
+	if (!can_defer(cq, &to))
 		return deliver_now(receive, delivery, &to);
 	/* A piece writes no CQE, so it must not find the CQ overrun. */
 	if (!delivery->cqe)
 		return lock_take(&cq->lock, LOCK_CQ) ? deliver_staged(receive, delivery, &to) :
 						       VERDICT_BUSY;
-	verdict = cq_take(cq);
-	if (unlikely(verdict))
-		return verdict;
-	if (delivery->resumed || delivery->has_detail ||
-	    !placement_in_cqe(cq, &to, delivery->from, delivery->from_offset, delivery->cqe))
-		return deliver_staged(receive, delivery, &to);
-	complete(receive, delivery);
-	return VERDICT_DONE;
+	return cq_take(cq) ?: deliver_staged(receive, delivery, &to);
 }
 
-enum verdict receive_deliver(struct receive *receive, const struct delivery *delivery)
+NOINLINE FLATTEN enum verdict receive_deliver(struct receive *receive,
+					      const struct delivery *delivery)
 {
 	enum verdict verdict = deliver(receive, delivery);
 

@@ -42,7 +42,6 @@ struct delivery {
 	/* With the last part, the CQE but for queue, wqe and length; else NULL. */
 	struct nonic_cqe *cqe;
 	bool solicited;
-	bool has_detail; /* so that the CQE has no room for the message */
 	bool resumed; /* the WQE was taken before this part */
 	uint32_t *staged; /* of such a WQE: set once some of its bytes were staged */
 };

@@ -28,15 +28,9 @@ static ALWAYS_INLINE bool retire(struct qp *qp, const struct work *work, enum no
 		journal_set(&requester->outcome, 0);
 	}
 	if (reported) {
-		struct nonic_cqe cqe = {
-			.queue = qp->sq_tag,
-			.qpn = qp_number(qp),
-			.length = work->length,
-			.wqe = (uint16_t)work->position,
-			.kind = NONIC_CQE_SEND,
-			.detail.status = (uint8_t)status,
-		};
+		struct nonic_cqe cqe;
 
+		cqe_describe_send(&cqe, qp, work->position, work->length, status);
 		cq_complete(cq, &cqe, status);
 	} else {
 		journal_commit();
@@ -208,7 +202,7 @@ static NOINLINE bool hand_over(struct qp *qp, uint64_t due)
 	return pollable;
 }
 
-bool requester_run(struct qp *qp)
+NOINLINE FLATTEN bool requester_run(struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
 	uint64_t due = NEVER;
@@ -225,6 +219,8 @@ bool requester_run(struct qp *qp)
 	else if (unlikely(requester->draining))
 		check_drained(qp);
 
+	if (unlikely(due != NEVER || requester->wait || requester->on_link))
+		requester->vouched = false;
 	if (unlikely(due != NEVER || caller.unreachable))
 		return hand_over(qp, due);
 	atomic_store_explicit(&requester->due, NEVER, memory_order_relaxed);

@@ -155,6 +155,8 @@ int engine_qp_modify(struct qp *qp, const struct qp_change *change)
 		return ENGINE_BUSY;
 	}
 	qp->settings = change->settings;
+	qp->requester.vouched = false;
+	qp->responder.vouched_qpn = 0;
 	if (change->sets_path)
 		set_path(qp);
 	if (change->sets_send_psn)

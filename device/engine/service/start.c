@@ -23,6 +23,7 @@ static uint32_t features_turned_off(void)
 
 	return (strstr(list, "mapped") ? WITHOUT_MAPPED : 0) |
 	       (strstr(list, "placement") ? WITHOUT_PLACEMENT : 0) |
+	       (strstr(list, "express") ? WITHOUT_EXPRESS : 0) |
 	       (strstr(list, "process_vm") ? WITHOUT_PROCESS_VM : 0);
 }
 
