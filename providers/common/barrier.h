@@ -13,12 +13,36 @@
 #ifndef NONIC_PROVIDERS_BARRIER_H
 #define NONIC_PROVIDERS_BARRIER_H
 
+#if defined(__SANITIZE_THREAD__)
+#define WITH_THREAD_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define WITH_THREAD_SANITIZER
+#endif
+#endif
+
+#ifdef WITH_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
+
 #define publish(word, value) __atomic_store_n(word, value, __ATOMIC_RELEASE)
 #define observe(word) __atomic_load_n(word, __ATOMIC_ACQUIRE)
 
 /* For a word that another thread may touch, but that orders nothing. */
 #define read_once(word) __atomic_load_n(word, __ATOMIC_RELAXED)
 #define write_once(word, value) __atomic_store_n(word, value, __ATOMIC_RELAXED)
+
+/*
+ * Posting a request comes before polling its completion, by way of the device.
+ * ThreadSanitizer cannot follow that way, so these two tell it of the order.
+ */
+#ifdef WITH_THREAD_SANITIZER
+#define note_posted(queue) __tsan_release(queue)
+#define note_completed(queue) __tsan_acquire(queue)
+#else
+#define note_posted(queue) ((void)(queue))
+#define note_completed(queue) ((void)(queue))
+#endif
 
 /* Between writing WQEs and the store to a hardware doorbell. */
 static inline void barrier_before_doorbell(void)

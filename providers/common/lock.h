@@ -16,12 +16,18 @@ struct queue_lock {
 /* Spins, and then yields: the holder may be in a command, or waiting for this CPU. */
 void queue_lock_wait(struct queue_lock *lock);
 
+static ALWAYS_INLINE bool queue_trylock(struct queue_lock *lock)
+{
+	if (!__libc_single_threaded && !lock->one_thread)
+		return !__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE);
+	/* Still marked as held, since the holder may start the process's second thread. */
+	write_once(&lock->held, true);
+	return true;
+}
+
 static ALWAYS_INLINE void queue_lock(struct queue_lock *lock)
 {
-	/* Still marked as held, since the holder may start the process's second thread. */
-	if (__libc_single_threaded || lock->one_thread)
-		write_once(&lock->held, true);
-	else if (unlikely(__atomic_exchange_n(&lock->held, true, __ATOMIC_ACQUIRE)))
+	if (unlikely(!queue_trylock(lock)))
 		queue_lock_wait(lock);
 }
 

@@ -9,6 +9,8 @@
 #ifndef NONIC_PROVIDER_H
 #define NONIC_PROVIDER_H
 
+#include <string.h>
+
 #include "kernel-headers/nonic-abi.h"
 #include "kernel-headers/nonic-queues.h"
 #include "kernel-headers/nonic-strict-abi.h"
@@ -91,6 +93,7 @@ struct nonic_qp {
 	struct verbs_qp verbs;
 	struct nonic_queue send;
 	uint32_t opcodes; /* a bit for each enum ibv_wr_opcode that its transport has */
+	uint32_t plain_opcodes; /* those whose requests hold only SGEs and a remote address */
 	uint32_t max_inline;
 	uint16_t max_tso_header;
 	uint8_t always_flags; /* enum nonic_send_flags */
@@ -151,6 +154,39 @@ static inline struct nonic_cq *to_nonic_cq(struct ibv_cq *cq)
 	return container_of(cq, struct nonic_cq, verbs.cq);
 }
 
+/* Succeeds, and keeps the lock, only if one request can be posted without waiting. */
+static ALWAYS_INLINE bool nonic_queue_try_begin(struct nonic_queue *queue)
+{
+	if (unlikely(!queue_trylock(&queue->lock)))
+		return false;
+	if (likely(shadow_has_room(&queue->shadow, queue->shadow.head)))
+		return true;
+	queue_unlock(&queue->lock);
+	return false;
+}
+
+/* Hands the requests before @head to the device, and unlocks. Returns whether there were any. */
+static ALWAYS_INLINE bool nonic_queue_publish(struct nonic_queue *queue, uint32_t head)
+{
+	bool any = head != queue->shadow.head;
+
+	if (likely(any)) {
+		queue->shadow.head = head;
+		note_posted(queue);
+		publish(&queue->record->posted, head);
+	}
+	queue_unlock(&queue->lock);
+	return any;
+}
+
+static ALWAYS_INLINE void nonic_copy_sge(struct nonic_sge *to, const struct ibv_sge *from)
+{
+	_Static_assert(sizeof(*to) == sizeof(*from) &&
+			       offsetof(struct nonic_sge, key) == offsetof(struct ibv_sge, lkey),
+		       "the two have one layout");
+	memcpy(to, from, sizeof(*to));
+}
+
 /* Whether the device has work that a thread which waits on @cq could do. */
 static inline bool nonic_cq_needs_progress(const struct nonic_cq *cq)
 {
@@ -201,6 +237,7 @@ uint64_t nonic_srq_free_slot(struct nonic_queue *queue, uint32_t slot);
 
 /* send.c */
 uint32_t nonic_transport_opcodes(enum ibv_qp_type type);
+uint32_t nonic_plain_opcodes(enum ibv_qp_type type);
 int nonic_check_send_ops(enum ibv_qp_type type, uint64_t send_ops);
 void nonic_attach_send_ops(struct nonic_qp *qp);
 

@@ -20,32 +20,41 @@
 static const uint8_t wc_flags_of[CQE_WC_FLAGS + 1] = { WC_FLAGS_4(0), WC_FLAGS_4(4), WC_FLAGS_4(8),
 						       WC_FLAGS_4(12) };
 
-/* Retires the request that @cqe completes, and fills in what only the provider knows of it. */
+_Static_assert(NONIC_CQE_RECEIVE_WRITE - NONIC_CQE_RECEIVE ==
+		       IBV_WC_RECV_RDMA_WITH_IMM - IBV_WC_RECV,
+	       "the kinds of receive map to opcodes by an offset");
+
+/* Hands back the request that @cqe completes, and every one before it. */
+static ALWAYS_INLINE struct shadow_entry retire(struct shadow_queue *shadow,
+						const struct nonic_cqe *cqe)
+{
+	uint32_t position = shadow->tail + (uint16_t)(cqe->wqe - shadow->tail);
+	struct shadow_entry entry = *shadow_entry(shadow, position);
+
+	shadow_retire(shadow, position + 1);
+	return entry;
+}
+
+/* Fills in what only the provider knows of the request. */
 static ALWAYS_INLINE void complete_request(struct nonic_cq *cq, const struct nonic_cqe *cqe,
 					   struct ibv_wc *wc)
 {
 	struct nonic_queue *queue = cq->tags[cqe->queue].queue;
-	struct shadow_queue *shadow = &queue->shadow;
-	const struct shadow_entry *entry;
-	uint32_t position;
+	uint8_t kind = cqe->kind;
 
-	if (cqe->kind != NONIC_CQE_SEND) {
-		wc->opcode =
-			cqe->kind == NONIC_CQE_RECEIVE ? IBV_WC_RECV : IBV_WC_RECV_RDMA_WITH_IMM;
-		wc->byte_len = cqe->length;
-		if (queue->is_srq) {
-			wc->wr_id = nonic_srq_free_slot(queue, cqe->wqe);
-			return;
-		}
+	note_completed(queue);
+	if (kind == NONIC_CQE_SEND) {
+		struct shadow_entry request = retire(&queue->shadow, cqe);
+
+		wc->wr_id = request.wr_id;
+		wc->opcode = request.opcode;
+		wc->byte_len = request.length;
+		return;
 	}
-	position = shadow->tail + (uint16_t)(cqe->wqe - shadow->tail);
-	entry = shadow_entry(shadow, position);
-	wc->wr_id = entry->wr_id;
-	if (cqe->kind == NONIC_CQE_SEND) {
-		wc->opcode = entry->opcode;
-		wc->byte_len = entry->length;
-	}
-	shadow_retire(shadow, position + 1);
+	wc->opcode = IBV_WC_RECV + (kind - NONIC_CQE_RECEIVE);
+	wc->byte_len = cqe->length;
+	wc->wr_id = queue->is_srq ? nonic_srq_free_slot(queue, cqe->wqe) :
+				    retire(&queue->shadow, cqe).wr_id;
 }
 
 static ALWAYS_INLINE void read_detail(const struct nonic_cqe *cqe,

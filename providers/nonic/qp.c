@@ -210,6 +210,7 @@ static struct ibv_qp *nonic_create_qp_ex(struct ibv_context *context,
 	}
 
 	qp->opcodes = nonic_transport_opcodes(attr->qp_type);
+	qp->plain_opcodes = nonic_plain_opcodes(attr->qp_type);
 	qp->always_flags = attr->sq_sig_all ? NONIC_SEND_SIGNALED : 0;
 	qp->held_pd = attr->qp_type == IBV_QPT_XRC_RECV ? NULL : attr->pd;
 	nonic_pd_hold(qp->held_pd);

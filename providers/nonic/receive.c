@@ -33,38 +33,50 @@ struct nonic_receive_ring nonic_receive_queue_describe(const struct nonic_queue 
 	};
 }
 
-static ALWAYS_INLINE int post_receives(struct nonic_queue *queue, struct ibv_recv_wr *wr,
-				       struct ibv_recv_wr **bad_wr, const char *name,
-				       const uint32_t *number)
+static NOINLINE int post_list(struct nonic_queue *queue, struct ibv_recv_wr *wr,
+			      struct ibv_recv_wr **bad_wr, const char *name, uint32_t number)
 {
 	uint32_t head;
 	int error = 0;
 
 	queue_lock(&queue->lock);
 	for (head = queue->shadow.head; wr; wr = wr->next, head++) {
-		if (likely(shadow_has_room(&queue->shadow, head)))
-			error = nonic_write_receive(queue, head, wr, name, *number);
-		else
-			error = nonic_queue_refuse(queue, name, *number);
+		error = nonic_check_receive(queue, head, wr, name, number);
 		if (unlikely(error)) {
 			*bad_wr = wr;
 			break;
 		}
+		nonic_write_receive(queue, head, wr, wr->num_sge);
 	}
 	nonic_finish_receives(queue, head);
 	return error;
 }
 
+static ALWAYS_INLINE bool post_single(struct nonic_queue *queue, const struct ibv_recv_wr *wr)
+{
+	uint32_t head;
+
+	if (unlikely(!nonic_try_single_receive(queue, wr)))
+		return false;
+	head = queue->shadow.head;
+	nonic_write_receive(queue, head, wr, 1);
+	nonic_finish_receives(queue, head + 1);
+	return true;
+}
+
 int nonic_receive_queue_post(struct nonic_queue *queue, struct ibv_recv_wr *wr,
 			     struct ibv_recv_wr **bad_wr, const char *name, uint32_t number)
 {
-	return post_receives(queue, wr, bad_wr, name, &number);
+	return post_single(queue, wr) ? 0 : post_list(queue, wr, bad_wr, name, number);
 }
 
 static int nonic_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return post_receives(&to_nonic_qp(qp)->receive, wr, bad_wr, "the receive queue of QP",
-			     &qp->qp_num);
+	struct nonic_queue *queue = &to_nonic_qp(qp)->receive;
+
+	if (likely(post_single(queue, wr)))
+		return 0;
+	return post_list(queue, wr, bad_wr, "the receive queue of QP", qp->qp_num);
 }
 
 static const struct verbs_context_ops receive_ops = {

@@ -26,6 +26,14 @@ uint32_t nonic_transport_opcodes(enum ibv_qp_type type)
 	}
 }
 
+uint32_t nonic_plain_opcodes(enum ibv_qp_type type)
+{
+	if (type == IBV_QPT_UD || type == IBV_QPT_XRC_SEND)
+		return 0;
+	return nonic_transport_opcodes(type) &
+	       (WR_BIT(IBV_WR_SEND) | WR_BIT(IBV_WR_RDMA_WRITE) | WR_BIT(IBV_WR_RDMA_READ));
+}
+
 static ALWAYS_INLINE int set_data(struct nonic_qp *qp, struct nonic_batch *batch,
 				  const struct ibv_send_wr *wr)
 {
@@ -98,10 +106,9 @@ static ALWAYS_INLINE int build(struct nonic_qp *qp, uint32_t position, const str
 	return set_data(qp, &batch, wr);
 }
 
-static int nonic_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr,
-			   struct ibv_send_wr **bad_wr)
+static NOINLINE int post_list(struct nonic_qp *qp, struct ibv_send_wr *wr,
+			      struct ibv_send_wr **bad_wr)
 {
-	struct nonic_qp *qp = to_nonic_qp(ibv_qp);
 	uint32_t head;
 	int error = 0;
 
@@ -115,6 +122,32 @@ static int nonic_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr,
 	}
 	publish_sends(&qp->send, head);
 	return error;
+}
+
+/* One plain request of one SGE is most of what is posted, and cannot be refused. */
+static ALWAYS_INLINE bool is_single_and_plain(const struct nonic_qp *qp,
+					      const struct ibv_send_wr *wr)
+{
+	return wr && !wr->next && wr->num_sge == 1 &&
+	       opcode_is_among(wr->opcode, qp->plain_opcodes) &&
+	       !(wr->send_flags & IBV_SEND_INLINE);
+}
+
+static int nonic_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr,
+			   struct ibv_send_wr **bad_wr)
+{
+	struct nonic_qp *qp = to_nonic_qp(ibv_qp);
+	struct nonic_batch batch;
+
+	if (unlikely(!is_single_and_plain(qp, wr) || !nonic_queue_try_begin(&qp->send)))
+		return post_list(qp, wr, bad_wr);
+	batch.head = qp->send.shadow.head;
+	wqe_open(qp, &batch, wr->opcode, wr->wr_id, wr->send_flags);
+	if (wr->opcode != IBV_WR_SEND)
+		wqe_set_remote(batch.wqe, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+	wqe_fill_sges(&batch, wr->sg_list, 1);
+	publish_sends(&qp->send, batch.head + 1);
+	return 0;
 }
 
 static int nonic_bind_mw(struct ibv_qp *ibv_qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)

@@ -55,34 +55,42 @@ static const uint8_t wqe_flags[32] = {
 	WQE_FLAGS_4(16), WQE_FLAGS_4(20), WQE_FLAGS_4(24), WQE_FLAGS_4(28),
 };
 
+static ALWAYS_INLINE bool opcode_is_among(uint32_t opcode, uint32_t opcodes)
+{
+	return opcode < WR_OPCODE_COUNT && opcodes >> opcode & 1;
+}
+
 #define refuse_send(qp, format, ...) \
 	refuse(EINVAL, "send on QP %u: " format, (qp)->verbs.qp.qp_num, ##__VA_ARGS__)
 
-/* Writes a header in which nothing is left of the slot's last use. */
-static ALWAYS_INLINE int wqe_begin(struct nonic_qp *qp, struct nonic_batch *batch, uint32_t opcode,
+/* Writes a header in which nothing is left of the slot's last use. The queue has room. */
+static ALWAYS_INLINE void wqe_open(struct nonic_qp *qp, struct nonic_batch *batch, uint32_t opcode,
 				   uint64_t wr_id, unsigned int send_flags)
 {
-	struct nonic_queue *queue = &qp->send;
-	uint32_t slot = batch->head & queue->shadow.mask;
-	struct nonic_send_wqe *wqe;
-	struct wqe_kind kind;
-
-	if (unlikely(!shadow_has_room(&queue->shadow, batch->head)))
-		return nonic_queue_refuse(queue, "the send queue of QP", qp->verbs.qp.qp_num);
-	if (unlikely(opcode >= WR_OPCODE_COUNT || !(qp->opcodes >> opcode & 1)))
-		return refuse_send(qp, "its transport has no opcode %u", opcode);
-
-	kind = wqe_kinds[opcode];
-	wqe = (void *)((char *)queue->ring.address + (size_t)slot * queue->stride);
-	batch->wqe = wqe;
-	batch->data = wqe->data;
-	batch->shadow = &queue->shadow.entries[slot];
-	*batch->shadow = (struct shadow_entry){ .wr_id = wr_id, .opcode = kind.wc_opcode };
+	const struct nonic_queue *queue = &qp->send;
+	size_t slot = batch->head & queue->shadow.mask;
+	struct nonic_send_wqe *wqe = (void *)((char *)queue->ring.address + slot * queue->stride);
+	struct shadow_entry *shadow = &queue->shadow.entries[slot];
+	struct wqe_kind kind = wqe_kinds[opcode];
 
 	kind.flags |= wqe_flags[send_flags % ARRAY_SIZE(wqe_flags)] | qp->always_flags;
+	*shadow = (struct shadow_entry){ .wr_id = wr_id, .opcode = kind.wc_opcode };
 	memset(wqe, 0, offsetof(struct nonic_send_wqe, av) + sizeof(wqe->ethernet));
 	wqe->opcode = kind.opcode;
 	wqe->flags = kind.flags;
+	batch->wqe = wqe;
+	batch->data = wqe->data;
+	batch->shadow = shadow;
+}
+
+static ALWAYS_INLINE int wqe_begin(struct nonic_qp *qp, struct nonic_batch *batch, uint32_t opcode,
+				   uint64_t wr_id, unsigned int send_flags)
+{
+	if (unlikely(!shadow_has_room(&qp->send.shadow, batch->head)))
+		return nonic_queue_refuse(&qp->send, "the send queue of QP", qp->verbs.qp.qp_num);
+	if (unlikely(!opcode_is_among(opcode, qp->opcodes)))
+		return refuse_send(qp, "its transport has no opcode %u", opcode);
+	wqe_open(qp, batch, opcode, wr_id, send_flags);
 	return 0;
 }
 
@@ -150,23 +158,28 @@ static inline int wqe_set_tso(struct nonic_qp *qp, struct nonic_batch *batch, co
 	return 0;
 }
 
-static ALWAYS_INLINE int wqe_set_sges(struct nonic_qp *qp, struct nonic_batch *batch,
-				      const struct ibv_sge *list, size_t count)
+static ALWAYS_INLINE void wqe_fill_sges(struct nonic_batch *batch, const struct ibv_sge *list,
+					size_t count)
 {
 	struct nonic_sge *sge = batch->data;
 	uint32_t length = 0, used = 0;
 
-	if (unlikely(count > qp->send.max_sges))
-		return refuse_send(qp, "%zd SGEs, but it was made for %u", (ssize_t)count,
-				   qp->send.max_sges);
 	for (size_t i = 0; i < count; i++) {
-		if (unlikely(!list[i].length))
-			continue;
 		length += list[i].length;
-		sge[used++] = (struct nonic_sge){ list[i].addr, list[i].length, list[i].lkey };
+		if (likely(list[i].length))
+			nonic_copy_sge(&sge[used++], &list[i]);
 	}
 	batch->wqe->count = (uint16_t)used;
 	batch->shadow->length = length;
+}
+
+static ALWAYS_INLINE int wqe_set_sges(struct nonic_qp *qp, struct nonic_batch *batch,
+				      const struct ibv_sge *list, size_t count)
+{
+	if (unlikely(count > qp->send.max_sges))
+		return refuse_send(qp, "%zd SGEs, but it was made for %u", (ssize_t)count,
+				   qp->send.max_sges);
+	wqe_fill_sges(batch, list, count);
 	return 0;
 }
 
@@ -191,18 +204,11 @@ static ALWAYS_INLINE int wqe_add_inline(struct nonic_qp *qp, struct nonic_batch 
 	return 0;
 }
 
-/* Hands the requests before @head to the device, and unlocks the queue. */
+/* Unlocks before it rings: the ring may do the whole transfer, and others can post meanwhile. */
 static ALWAYS_INLINE void publish_sends(struct nonic_queue *queue, uint32_t head)
 {
-	if (unlikely(head == queue->shadow.head)) {
-		queue_unlock(&queue->lock);
-		return;
-	}
-	queue->shadow.head = head;
-	publish(&queue->record->posted, head);
-	/* The ring may do the whole transfer, and other threads can post meanwhile. */
-	queue_unlock(&queue->lock);
-	nonicdv_ring(&queue->doorbell);
+	if (likely(nonic_queue_publish(queue, head)))
+		nonicdv_ring(&queue->doorbell);
 }
 
 #endif

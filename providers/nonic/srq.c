@@ -43,7 +43,7 @@ static uint64_t *new_bitmap(uint32_t first_free, uint32_t slots)
 }
 
 /* There is one. The search goes round, so that slots are used in order while they return so. */
-static uint32_t find_free_slot(const struct nonic_srq *srq)
+static ALWAYS_INLINE uint32_t find_free_slot(const struct nonic_srq *srq)
 {
 	uint32_t mask = srq->queue.shadow.mask;
 	uint32_t slot = srq->next_slot & mask;
@@ -70,23 +70,36 @@ uint64_t nonic_srq_free_slot(struct nonic_queue *queue, uint32_t slot)
 	return wr_id;
 }
 
-static int post_one(struct nonic_srq *srq, uint32_t position, const struct ibv_recv_wr *wr)
+static ALWAYS_INLINE void write_request(struct nonic_srq *srq, uint32_t position,
+					const struct ibv_recv_wr *wr, uint32_t count)
 {
-	struct nonic_queue *queue = &srq->queue;
 	uint16_t *indices = srq->indices.address;
-	uint32_t slot;
-	int error;
+	uint32_t slot = find_free_slot(srq);
 
-	if (unlikely(!shadow_has_room(&queue->shadow, position)))
-		return nonic_queue_refuse(queue, "SRQ", srq->verbs.srq.handle);
-	slot = find_free_slot(srq);
-	error = nonic_write_receive(queue, slot, wr, "SRQ", srq->verbs.srq.handle);
-	if (unlikely(error))
-		return error;
 	srq->free_slots[slot / BITS_PER_WORD] &= ~(UINT64_C(1) << (slot % BITS_PER_WORD));
 	srq->next_slot = slot + 1;
-	indices[position & queue->shadow.mask] = (uint16_t)slot;
-	return 0;
+	indices[position & srq->queue.shadow.mask] = (uint16_t)slot;
+	nonic_write_receive(&srq->queue, slot, wr, count);
+}
+
+static NOINLINE int post_list(struct nonic_srq *srq, struct ibv_recv_wr *wr,
+			      struct ibv_recv_wr **bad_wr)
+{
+	struct nonic_queue *queue = &srq->queue;
+	uint32_t head;
+	int error = 0;
+
+	queue_lock(&queue->lock);
+	for (head = queue->shadow.head; wr; wr = wr->next, head++) {
+		error = nonic_check_receive(queue, head, wr, "SRQ", srq->verbs.srq.handle);
+		if (unlikely(error)) {
+			*bad_wr = wr;
+			break;
+		}
+		write_request(srq, head, wr, wr->num_sge);
+	}
+	nonic_finish_receives(queue, head);
+	return error;
 }
 
 static int nonic_post_srq_recv(struct ibv_srq *ibv_srq, struct ibv_recv_wr *wr,
@@ -94,18 +107,13 @@ static int nonic_post_srq_recv(struct ibv_srq *ibv_srq, struct ibv_recv_wr *wr,
 {
 	struct nonic_srq *srq = to_nonic_srq(ibv_srq);
 	uint32_t head;
-	int error = 0;
 
-	queue_lock(&srq->queue.lock);
-	for (head = srq->queue.shadow.head; wr; wr = wr->next, head++) {
-		error = post_one(srq, head, wr);
-		if (unlikely(error)) {
-			*bad_wr = wr;
-			break;
-		}
-	}
-	nonic_finish_receives(&srq->queue, head);
-	return error;
+	if (unlikely(!nonic_try_single_receive(&srq->queue, wr)))
+		return post_list(srq, wr, bad_wr);
+	head = srq->queue.shadow.head;
+	write_request(srq, head, wr, 1);
+	nonic_finish_receives(&srq->queue, head + 1);
+	return 0;
 }
 
 static int alloc_indices(struct ring_memory *indices, struct ibv_pd *pd, uint32_t entries)
