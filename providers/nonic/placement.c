@@ -88,6 +88,21 @@ static void lock_and_place_before(struct nonic_cq *cq, uint32_t end)
 	}
 }
 
+bool nonic_await_placed(struct nonic_cq *cq, uint32_t position)
+{
+	if (observe(&cqe_at(cq, position)->flags) & NONIC_CQE_PLACED)
+		return true;
+	/* This CQE's event has been sent. A program that found the CQ empty would sleep for good. */
+	if (cq->verbs.cq.channel) {
+		lock_and_place_before(cq, position + 1);
+		place_unlock(cq);
+		return true;
+	}
+	if (!cq_is_ours(cq))
+		nonicdv_ring(&cq->doorbell);
+	return false;
+}
+
 /* Moves the CQEs that stay towards @end, and returns the position of the oldest. */
 static uint32_t close_gaps(struct nonic_cq *cq, uint32_t end, struct nonic_queue *queue,
 			   uint32_t qpn)

@@ -66,4 +66,7 @@ static ALWAYS_INLINE void place_cqe(struct nonic_cq *cq, const struct nonic_cqe 
 /* Called with the CQ's lock, when it is empty. Copies the pieces of a message still under way. */
 void nonic_place_pieces(struct nonic_cq *cq);
 
+/* Called with the CQ's lock, for a CQE that the poller cannot place now. False: try again later. */
+COLD bool nonic_await_placed(struct nonic_cq *cq, uint32_t position);
+
 #endif

@@ -92,15 +92,6 @@ static ALWAYS_INLINE void read_cqe(struct nonic_cq *cq, const struct nonic_cqe *
 	complete_request(cq, cqe, wc);
 }
 
-/* Whether the device has placed @cqe for a process that cannot. If not, asks it to. */
-static COLD bool placed_by_device(struct nonic_cq *cq, const struct nonic_cqe *cqe)
-{
-	if (observe(&cqe->flags) & NONIC_CQE_PLACED)
-		return true;
-	nonicdv_ring(&cq->doorbell);
-	return false;
-}
-
 /* Called with the CQ's lock. Returns how many completions it took. */
 static ALWAYS_INLINE int take_cqes(struct nonic_cq *cq, int wanted, struct ibv_wc *wc,
 				   struct current_wc *extras)
@@ -117,7 +108,7 @@ static ALWAYS_INLINE int take_cqes(struct nonic_cq *cq, int wanted, struct ibv_w
 			if (likely(placing || (cq_is_ours(cq) && place_trylock(cq)))) {
 				placing = true;
 				place_cqe(cq, cqe);
-			} else if (cq_is_ours(cq) || !placed_by_device(cq, cqe)) {
+			} else if (!nonic_await_placed(cq, position)) {
 				break;
 			}
 		}

@@ -11,6 +11,7 @@
 #include <stddef.h>
 
 #include <cmocka.h>
+#include <unistd.h>
 
 #include "providers/nonic/placement.h"
 
@@ -215,6 +216,27 @@ static void a_held_place_lock_holds_back_only_deferred_completions(void **state)
 	assert_string_equal(f.buffer, "");
 }
 
+static void *release_place_lock(void *unused)
+{
+	usleep(2000);
+	publish(&f.record.place_lock, 0);
+	return NULL;
+}
+
+static void a_cq_with_a_channel_is_never_falsely_empty(void **state)
+{
+	static struct ibv_comp_channel channel;
+	pthread_t placer;
+
+	f.cq.verbs.cq.channel = &channel;
+	receive_payload(0, 1, 0, "awaited");
+	f.record.place_lock = 0x10002;
+	assert_int_equal(pthread_create(&placer, NULL, release_place_lock, NULL), 0);
+	expect_completion(1);
+	assert_string_equal(f.buffer, "awaited");
+	pthread_join(placer, NULL);
+}
+
 static void pieces_are_placed_before_their_completion_and_across_the_wrap(void **state)
 {
 	f.record.staged = f.record.staging_head = -512U;
@@ -259,6 +281,13 @@ static void dropping_one_queue_from_a_full_cq_keeps_the_other(void **state)
 	assert_int_equal(strlen(f.buffer), CQ_ENTRIES);
 }
 
+static int answer_as_a_live_device(struct ibv_context *context, uint8_t port,
+				   struct ibv_port_attr *attr, struct ibv_query_port *cmd,
+				   size_t size)
+{
+	return 0;
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -268,11 +297,13 @@ int main(void)
 		TEST(empty_sges_are_left_out_of_a_receive),
 		TEST(a_payload_of_any_length_is_placed_exactly),
 		TEST(a_held_place_lock_holds_back_only_deferred_completions),
+		TEST(a_cq_with_a_channel_is_never_falsely_empty),
 		TEST(pieces_are_placed_before_their_completion_and_across_the_wrap),
 		TEST(another_process_asks_the_device_to_place),
 		TEST(dropping_one_queue_from_a_full_cq_keeps_the_other),
 	};
 
+	ibv_cmd_query_port = answer_as_a_live_device;
 	registry_for_each(provider_ops, table) {
 		ops.poll_cq = table->poll_cq ?: ops.poll_cq;
 		ops.post_send = table->post_send ?: ops.post_send;
