@@ -8,11 +8,11 @@
 move_to_debian13_if_asked "$@"
 
 case_direct_verbs_flows() {
-	testpmd forward restart flow -- --model mlx5
+	testpmd actions forward restart flow -- --model mlx5
 }
 
 case_verbs_flows() {
-	testpmd --devargs dv_flow_en=0 forward restart flow -- --model mlx5
+	testpmd --devargs dv_flow_en=0 count actions forward restart flow -- --model mlx5
 }
 
 case_inline_and_scalar() {

@@ -13,6 +13,7 @@ import sys
 import time
 
 QUEUES = 4
+BURST = 32
 PATIENCE = 60
 PROMPT = b"testpmd> "
 # How many packets a queue must receive to count as forwarding: its ring, many times over.
@@ -38,7 +39,7 @@ class Testpmd:
 
     def read_to_prompt(self):
         output = b""
-        while not output.endswith(PROMPT):
+        while PROMPT not in output:
             assert select.select([self.terminal], [], [], PATIENCE)[0], f"silent after {output}"
             try:
                 output += os.read(self.terminal, 65536)
@@ -116,6 +117,29 @@ def case_flow(pmd):
     assert counts[2] == sum(counts), counts
     pmd.ask("flow flush 0")
     pmd.forward_until(all_busy)
+
+
+def case_actions(pmd):
+    """A rule spreads over queues of its own, and its mark reaches the program."""
+    rule = "flow create 0 ingress pattern eth / ipv4 / udp dst is 9 / end actions {} / end"
+    pmd.ask("set fwd rxonly")
+    pmd.ask("set verbose 1")
+    assert "created" in pmd.ask(rule.format("mark id 77 / rss queues 1 3 end"))
+    counts = pmd.forward_until(lambda counts: sum(counts) >= BURST * QUEUES)
+    assert counts[1] and counts[3] and not counts[0] + counts[2], counts
+    assert "FDIR matched ID=0x4d" in pmd.log
+    pmd.ask("set verbose 0")
+    pmd.ask("flow flush 0")
+    pmd.ask("set fwd io")
+
+
+def case_count(pmd):
+    """Only Verbs flows can count without DevX."""
+    assert "created" in pmd.ask("flow create 0 ingress pattern eth / ipv4 / end"
+                                " actions count / drop / end")
+    dropped = f"hits: {BURST * QUEUES}\r"
+    assert not any(pmd.forward_until(lambda _: dropped in pmd.ask("flow query 0 0 count")))
+    pmd.ask("flow flush 0")
 
 
 def case_ping(pmd):

@@ -182,7 +182,8 @@ static enum verdict send_segments(struct transmission *sending)
 	return VERDICT_DONE;
 }
 
-enum verdict ethernet_send(struct qp *qp, struct work *work)
+/* Its frame and its code stay out of the entry point, which is flattened for RDMA. */
+NOINLINE __attribute__((flatten)) enum verdict ethernet_send(struct qp *qp, struct work *work)
 {
 	struct transmission sending;
 
