@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/config/membership.h"
 #include "device/daemon/daemon.h"
 #include "device/faults/faults.h"
 #include "device/uverbs/command.h"
@@ -185,6 +186,7 @@ static int handle_add(struct request *request)
 		list_remove(&rule->link);
 		list_append(&fault_rules, &rule->link);
 		rule_count++;
+		fabric_mark_altered();
 		if (fault_is_strike(rule->spec.kind) && !fault_is_timed(&rule->spec) &&
 		    strike_now(rule)) {
 			rule->record.fired = 1;
