@@ -5,7 +5,6 @@
  * forks, and the child moves that copy into place before any other code runs.
  */
 #include <errno.h>
-#include <pthread.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -110,16 +109,14 @@ static void after_fork_in_child(void)
 	errno = saved_errno;
 }
 
-static void register_once(void)
-{
-	NEXT(__register_atfork)(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
-}
-
+/* Not by pthread_once(), which a sanitizer cannot serve while it registers its own handlers. */
 void fork_handlers_register(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	static atomic_bool registered;
 
-	pthread_once(&once, register_once);
+	if (!atomic_exchange(&registered, true))
+		NEXT(__register_atfork)
+		(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
 }
 
 /* The first handlers to be registered run last before a fork, and first after it. */

@@ -16,7 +16,7 @@ case_stands_aside() {
 	expect_equal "$(nonic run -- shared_heap --kind)" private
 	expect_equal "$("${with_heap[@]}" shared_heap --kind)" shared
 	expect_equal "$(ulimit -f 1024 && "${with_heap[@]}" shared_heap --kind)" private
-	for allocator in libjemalloc.so.2 libasan.so; do
+	for allocator in libjemalloc.so.2 libasan.so libtsan.so; do
 		allocator=$(cc -print-file-name=$allocator)
 		[[ -e $allocator ]] || continue
 		LD_PRELOAD=$allocator ASAN_OPTIONS=detect_leaks=0 \
