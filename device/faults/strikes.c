@@ -126,7 +126,7 @@ static enum outcome strike_at_context(struct rule *rule, const struct fault_spec
 	struct fault_site site = { .nic = nic, .port = &nic->ports[0], .session = context->opener };
 	enum outcome outcome = MISSED;
 
-	if (context->dead || context->closing)
+	if (!context->open || context->dead || context->closing)
 		return MISSED;
 	if (aim->kind == FAULT_DEVICE_FATAL && fault_aims_at(aim, &site)) {
 		uverbs_device_fail(context->device);
