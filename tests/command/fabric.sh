@@ -79,6 +79,9 @@ case_lingering_fabric_passes_nothing_on() {
 		expect_equal "$(devices --devices 2)" "nonic0 nonic1"
 		expect_equal "$(devices)" nonic0
 	done
+	nonic run nonic fault add port-down
+	nonic run ibv_devinfo >info
+	expect_match info PORT_ACTIVE
 }
 
 case_background_child_counts_as_a_user() {
