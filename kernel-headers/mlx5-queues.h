@@ -16,8 +16,6 @@ struct mlx5_queue_record {
 	__be32 send;
 };
 
-#define MLX5_POSITION_MASK 0xffffU
-
 #define MLX5_OPCODE_SEND 0x0a
 #define MLX5_SEND_WANTS_CQE 0x08
 
@@ -57,7 +55,6 @@ struct mlx5_data_segment {
 	__be64 address;
 };
 
-#define MLX5_CQ_POSITION_MASK 0xffffffU
 #define MLX5_ARM_SOLICITED (1U << 24)
 #define MLX5_ARM_SEQUENCE_SHIFT 28
 

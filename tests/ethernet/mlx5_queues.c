@@ -74,6 +74,46 @@ static void wq_flushes_and_restarts(void **state)
 	assert_int_equal(expect_spec(&receiver, &plain).slot, 3);
 }
 
+/* As DPDK does once its count of 16 bits has wrapped. */
+static void high_bits_of_the_consumer_index_are_ignored(void **state)
+{
+	struct mlx5dv_cq direct = { 0 };
+	struct mlx5dv_obj object = { .cq = { ibv_cq_ex_to_cq(receiver.cq), &direct } };
+
+	/* This takes the CQ over from libmlx5 only for its cleaning. */
+	assert_int_equal(mlx5dv_init_obj(&object, MLX5DV_OBJ_CQ), 0);
+	for (uint32_t i = 0; i < 3 * direct.cqe_cnt; i++) {
+		send_spec(&plain);
+		expect_spec(&receiver, &plain);
+		direct.dbrec[0] ^= htobe32(1U << 16);
+	}
+}
+
+static void overrun_is_fatal(void **state)
+{
+	struct pollfd events = { .fd = rig.context->async_fd, .events = POLLIN };
+	struct ibv_cq *cq = ibv_create_cq(rig.context, 3, NULL, NULL, 0);
+	struct ibv_sge sge = { (uintptr_t)rig.send_mr->addr, 60, rig.send_mr->lkey };
+	struct ibv_send_wr *bad, request = { .sg_list = &sge,
+					     .num_sge = 1,
+					     .opcode = IBV_WR_SEND,
+					     .send_flags = IBV_SEND_SIGNALED };
+	struct ibv_qp *qp = raw_qp_create(&rig, cq, 0);
+	struct ibv_async_event event;
+
+	raw_qp_move(qp, IBV_QPS_RTS);
+	for (int i = 0; i < 5; i++)
+		assert_int_equal(ibv_post_send(qp, &request, &bad), 0);
+	do {
+		assert_int_equal(poll(&events, 1, RIG_PATIENCE_MS), 1);
+		assert_int_equal(ibv_get_async_event(rig.context, &event), 0);
+		ibv_ack_async_event(&event);
+	} while (event.event_type != IBV_EVENT_CQ_ERR);
+	assert_ptr_equal(event.element.cq, cq);
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+	assert_int_equal(ibv_destroy_cq(cq), 0);
+}
+
 static bool has_event(int timeout_ms)
 {
 	struct pollfd channel = { .fd = receiver.channel->fd, .events = POLLIN };
@@ -219,6 +259,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(frames_lap_the_rings),
 		CASE(wq_flushes_and_restarts),
+		CASE(high_bits_of_the_consumer_index_are_ignored),
+		cmocka_unit_test(overrun_is_fatal),
 		CASE(each_arming_gives_one_event),
 		cmocka_unit_test(what_is_not_modelled_is_refused),
 		cmocka_unit_test(malformed_wqes_complete_in_error),

@@ -23,9 +23,15 @@ static struct mlx5_cq *to_mlx5_cq(struct queue_format *format)
 	return container_of(format, struct mlx5_cq, queue.format);
 }
 
+/* Only a position's slot and the parity of its lap count. DPDK keeps just 16 bits of some. */
+static uint32_t distance(const struct mlx5_cq *cq, uint32_t from, uint32_t to)
+{
+	return (to - from) & (2 * cq->entries - 1);
+}
+
 static bool is_full(const struct mlx5_cq *cq, uint32_t position)
 {
-	return ((position - cq->consumed) & MLX5_CQ_POSITION_MASK) >= cq->entries;
+	return distance(cq, cq->consumed, position) >= cq->entries;
 }
 
 static bool has_room(struct mlx5_cq *cq, uint32_t position)
@@ -140,7 +146,7 @@ static bool poll_arm(struct mlx5_queue *queue)
 	struct mlx5_cq *cq = container_of(queue, struct mlx5_cq, queue);
 	uint32_t arm = read_arm(cq);
 
-	if (arm == NEVER_ARMED || !((arm - cq->engine->tail) & MLX5_CQ_POSITION_MASK) ||
+	if (arm == NEVER_ARMED || !distance(cq, arm, cq->engine->tail) ||
 	    !take_arm(&queue->format, false))
 		return false;
 	engine_cq_notify(cq->engine);

@@ -3,8 +3,6 @@
 #include "device/engine/attention.h"
 #include "device/models/mlx5/mlx5.h"
 
-#define NO_OPCODE UINT8_MAX
-
 struct send_wqe {
 	struct mlx5_control_segment control;
 	struct mlx5_ethernet_segment ethernet;
@@ -213,7 +211,7 @@ static bool read_send(struct queue_format *format, uint32_t position, struct non
 	if (unlikely(fault)) {
 		qp_note(&fabric->qps[wq->doorbell], "mlx5 send WQE %u is malformed: %s", position,
 			fault);
-		*to = (struct nonic_send_wqe){ .opcode = NO_OPCODE };
+		*to = (struct nonic_send_wqe){ .opcode = FORMAT_MALFORMED };
 	}
 	*next = position + blocks;
 	return true;
