@@ -63,16 +63,14 @@ static void take_ack(struct qp *qp, const struct packet *packet)
 		return;
 	}
 	whole = acknowledge_before(qp, psn_add(packet->psn, class == SYNDROME_ACK));
-	if (packet->syndrome == SYNDROME_NAK_SEQUENCE) {
+	if (packet->syndrome == SYNDROME_NAK_SEQUENCE)
 		port_count(qp->settings.port, COUNT_SEQUENCE_NAK_RECEIVED);
+	if (!whole || packet->syndrome == SYNDROME_NAK_SEQUENCE)
 		window_gap(qp);
-	} else if (class == SYNDROME_NAK) {
+	else if (class == SYNDROME_NAK)
 		take_fatal_nak(qp, packet);
-	} else if (!whole) {
-		window_gap(qp);
-	} else if (class == SYNDROME_RNR) {
+	else if (class == SYNDROME_RNR)
 		window_not_ready(qp, packet->syndrome & SYNDROME_VALUE);
-	}
 }
 
 /* Whether @packet, and those after it that make @length bytes in all, answer @work at @offset. */

@@ -172,8 +172,8 @@ size_t receiver_take(struct qp *qp, const struct arrival *arrivals, size_t count
 	size_t done = 0, taken = 1;
 
 	for (; done < count && taken; done += taken) {
-		/* A READ should find the memory as it was before the requests that follow it. */
-		if (responses_owed(receiver_of(qp)) && arrivals[done].packet.kind != PACKET_READ)
+		/* The next request may change what a READ is to find, or fail the QP. */
+		if (responses_owed(receiver_of(qp)))
 			replies_send(qp);
 		taken = take_request(qp, arrivals + done, count - done, obstacle);
 	}

@@ -111,6 +111,11 @@ static uint64_t add_data(struct qp *qp, struct work *work, uint32_t index, struc
 	return GO_ON;
 }
 
+static uint32_t most_fetches(const struct qp *qp)
+{
+	return MIN_OF(qp->settings.max_reads ?: 1, MAX_READS_IN_FLIGHT);
+}
+
 /* Adds the one packet that asks for the responses from the one at @index. */
 static uint64_t add_fetch(struct qp *qp, struct work *work, uint32_t index, struct outbox *outbox)
 {
@@ -125,7 +130,7 @@ static uint64_t add_fetch(struct qp *qp, struct work *work, uint32_t index, stru
 
 	if (count > window_room(sender) && sender->next != sender->acked)
 		return NEVER;
-	if (is_new && fetches_outstanding(sender) >= MAX_OF(qp->settings.max_reads, 1U))
+	if (is_new && fetches_outstanding(sender) >= most_fetches(qp))
 		return NEVER;
 	work_request(qp, work, 0, work->length, &request);
 	packet = packet_of_request(&request);

@@ -22,6 +22,10 @@ case_daemon_as_the_engine() {
 	behaviour_between 2 5 rdma
 }
 
+case_random_walk() {
+	BEHAVIOUR=reliability behaviour_between 1 2 walk
+}
+
 make_lan
 add_host 1
 add_host 2

@@ -110,6 +110,24 @@ case_behaviour_is_the_same_as_packets() {
 	expect_match opcodes ' 20 .* 36 .* 100 .*164'
 }
 
+case_faults_are_marked() {
+	own_fabric
+	nonic up --capture packets --fault drop,op=send,nth=3
+	client_server nonic run -- ibv_rc_pingpong -g 0 -n 5 -s 8
+	nonic down --force
+	fields packets frame.comment >comments
+	expect_equal "$(grep . comments)" "fault: dropped"
+}
+
+case_raw_ethernet() {
+	own_fabric
+	nonic up --capture packets
+	bash "$NONIC_SOURCE_DIR/tests/ethernet/perftest.sh" latency
+	nonic down --force
+	fields packets eth.src >frames
+	expect_equal "$(count_of frames '^02:00:00:00:00:02$')" 50
+}
+
 case_bad_arguments() {
 	own_fabric
 	expect_status 1 nonic capture file

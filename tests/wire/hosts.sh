@@ -86,7 +86,7 @@ cm_listens_on() {
 	on_host "$1" rdma resource show cm_id | grep -q LISTEN
 }
 
-# converse READY 'SERVER COMMAND' 'CLIENT COMMAND'
+# converse READY 'SERVER COMMAND' 'CLIENT COMMAND' [OPTION OF THE CLIENT'S RUN]...
 # Runs the server on host 1 and, once "READY 1" succeeds, the client on host 2.
 converse() {
 	local server status=0
@@ -96,7 +96,7 @@ converse() {
 	server=$!
 	wait_for ready_or_ended "$1" "$server"
 	# shellcheck disable=SC2086
-	on_host 2 timeout 40 $3 >client.log 2>&1 || status=$?
+	on_host 2 "${@:4}" timeout 40 $3 >client.log 2>&1 || status=$?
 	((status != 0)) || wait "$server" || status=$?
 	((status == 0)) || fail "$3"$'\n'"$(tail -n 30 server.log client.log)"
 }
@@ -114,7 +114,7 @@ between_hosts() {
 behaviour_between() {
 	NONIC_TEST_INITIATOR="$(host_prefix "$1") nonic run --netdev eth0 --" \
 		NONIC_TEST_TARGET="$(host_prefix "$2") nonic run --netdev eth0 --" \
-		behaviour --remote --brief "${@:3}"
+		"${BEHAVIOUR:-behaviour}" --remote --brief "${@:3}"
 }
 
 # expect_counted N NAME

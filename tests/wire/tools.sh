@@ -49,7 +49,7 @@ has_joined() {
 case_multicast() {
 	converse has_joined "mckey -m 239.1.2.3 -b 192.0.2.1" "mckey -s -m 239.1.2.3 -b 192.0.2.2"
 	expect_match server.log 'return status 0'
-	! has_joined 1 || wait_for eval '! has_joined 1'
+	wait_for eval '! has_joined 1'
 }
 
 case_no_socket_without_netdev() {
@@ -57,6 +57,28 @@ case_no_socket_without_netdev() {
 	expect_no_match sockets .
 	on_host 1 ss -Hunl >sockets
 	expect_match sockets :4791
+}
+
+case_other_hosts_need_netdev() {
+	local server
+
+	$(host_prefix 1) nonic run -- ibv_rc_pingpong -g 0 &>/dev/null &
+	server=$!
+	wait_for tcp_listens_on 1
+	expect_status 1 in_host 3 nonic run --verbose -- ibv_rc_pingpong -g 0 192.0.2.1
+	expect_match output 'retry.*192.0.2.1 .*--netdev'
+	kill $server 2>/dev/null || :
+	wait $server || :
+}
+
+case_capture_sees_both_directions() {
+	local command="ibv_rc_pingpong -g 0 -c -n 50 -s 100"
+
+	require tshark
+	converse tcp_listens_on "$command" "$command 192.0.2.1" --capture packets
+	tshark -r packets -Y 'infiniband.bth.opcode == 4' -T fields -e ip.src -e infiniband.bth.psn |
+		sort -u | cut -f 1 | uniq -c | xargs >senders
+	expect_equal "$(<senders)" "50 192.0.2.1 50 192.0.2.2"
 }
 
 case_busy_port() {
