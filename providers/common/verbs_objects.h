@@ -14,6 +14,21 @@
 #define VERBS_QP_EX_WITH_FLUSH (1 << 11)
 #define VERBS_QP_EX_WITH_ATOMIC_WRITE (1 << 12)
 
+enum verbs_mr_init_mask {
+	VERBS_MR_INIT_IOVA = 1 << 0,
+	VERBS_MR_INIT_ADDRESS = 1 << 1,
+	VERBS_MR_INIT_BUFFER = 1 << 5, /* from ibv_alloc_buf(), and within the address range */
+};
+
+/* The start of struct ibv_mr_init_attr. */
+struct verbs_mr_init_attr {
+	size_t length;
+	int access;
+	uint64_t comp_mask;
+	uint64_t iova;
+	void *address;
+};
+
 enum verbs_match_kind {
 	VERBS_MATCH_END = 0,
 	VERBS_MATCH_PATTERN = 2,

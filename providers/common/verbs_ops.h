@@ -12,10 +12,14 @@
 #include <infiniband/verbs.h>
 
 struct verbs_mr;
+struct verbs_mr_init_attr;
 
-/* OP(name, result, parameters) is in every release. ADDED(name, release) only holds a slot. */
+/*
+ * OP(name, result, parameters) is in every release, and NEW_OP(name, release, ...)
+ * since that one. ADDED(name, release) holds the slot of one that no provider has.
+ */
 /* clang-format off */
-#define VERBS_OPS(OP, ADDED) \
+#define VERBS_OPS(OP, NEW_OP, ADDED) \
 	OP(advise_mr, int, \
 	   (struct ibv_pd *, enum ibv_advise_mr_advice, uint32_t, struct ibv_sge *, uint32_t)) \
 	ADDED(alloc_buf, 64) \
@@ -109,7 +113,7 @@ struct verbs_mr;
 	   (struct ibv_pd *, struct ibv_dm *, uint64_t, size_t, unsigned int)) \
 	OP(reg_dmabuf_mr, struct ibv_mr *, (struct ibv_pd *, uint64_t, size_t, uint64_t, int, int)) \
 	OP(reg_mr, struct ibv_mr *, (struct ibv_pd *, void *, size_t, uint64_t, int)) \
-	ADDED(reg_mr_ex, 59) \
+	NEW_OP(reg_mr_ex, 59, struct ibv_mr *, (struct ibv_pd *, struct verbs_mr_init_attr *)) \
 	OP(req_notify_cq, int, (struct ibv_cq *, int)) \
 	OP(rereg_mr, int, (struct verbs_mr *, int, struct ibv_pd *, void *, size_t, int)) \
 	OP(resize_cq, int, (struct ibv_cq *, int)) \
@@ -123,11 +127,12 @@ struct verbs_mr;
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
 #define VERBS_OP_MEMBER(name, result, parameters) result(*name) parameters;
+#define VERBS_NEW_OP_MEMBER(name, release, ...) VERBS_OP_MEMBER(name, __VA_ARGS__)
 #define VERBS_ADDED_MEMBER(name, release) void *name;
 
 /* A NULL member leaves the operation as it was; at first it gives EOPNOTSUPP. */
 struct verbs_context_ops {
-	VERBS_OPS(VERBS_OP_MEMBER, VERBS_ADDED_MEMBER)
+	VERBS_OPS(VERBS_OP_MEMBER, VERBS_NEW_OP_MEMBER, VERBS_ADDED_MEMBER)
 };
 
 #endif

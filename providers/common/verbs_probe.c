@@ -28,9 +28,9 @@ static const struct verbs_layout layouts[] = {
 };
 
 #define ALWAYS_THERE(name, result, parameters) 0,
-#define THERE_SINCE(name, release) release,
+#define THERE_SINCE(name, release, ...) release,
 
-static const unsigned char op_since[] = { VERBS_OPS(ALWAYS_THERE, THERE_SINCE) };
+static const unsigned char op_since[] = { VERBS_OPS(ALWAYS_THERE, THERE_SINCE, THERE_SINCE) };
 
 /* What verbs_set_ops() did with a table of tags. */
 struct ops_trace {

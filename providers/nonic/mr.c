@@ -38,6 +38,19 @@ static struct ibv_mr *nonic_reg_mr(struct ibv_pd *pd, void *address, size_t leng
 	return register_range(pd, address, length, iova, access, 0);
 }
 
+static struct ibv_mr *nonic_reg_mr_ex(struct ibv_pd *pd, struct verbs_mr_init_attr *attr)
+{
+	uint64_t mask = attr->comp_mask;
+
+	if (mask & ~(uint64_t)(VERBS_MR_INIT_IOVA | VERBS_MR_INIT_ADDRESS | VERBS_MR_INIT_BUFFER))
+		return verbs_fail(refuse(EOPNOTSUPP, "ibv_reg_mr_ex: no dma-bufs or DMA handles"));
+	if (!(mask & VERBS_MR_INIT_ADDRESS))
+		return verbs_fail(refuse(EINVAL, "ibv_reg_mr_ex: comp_mask names no address"));
+	return nonic_reg_mr(pd, attr->address, attr->length,
+			    mask & VERBS_MR_INIT_IOVA ? attr->iova : (uintptr_t)attr->address,
+			    attr->access);
+}
+
 static struct ibv_mr *nonic_alloc_null_mr(struct ibv_pd *pd)
 {
 	struct ibv_mr *mr = register_range(pd, NULL, 0, 0, IBV_ACCESS_LOCAL_WRITE, NONIC_MR_NULL);
@@ -143,6 +156,7 @@ static const struct verbs_context_ops mr_ops = {
 	.import_mr = nonic_import_mr,
 	.reg_dm_mr = nonic_reg_dm_mr,
 	.reg_mr = nonic_reg_mr,
+	.reg_mr_ex = nonic_reg_mr_ex,
 	.rereg_mr = nonic_rereg_mr,
 	.unimport_mr = nonic_unimport_mr,
 };
