@@ -114,9 +114,9 @@ void fork_handlers_register(void)
 {
 	static atomic_bool registered;
 
-	if (!atomic_exchange(&registered, true))
-		NEXT(__register_atfork)
-		(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
+	if (atomic_exchange(&registered, true))
+		return;
+	NEXT(__register_atfork)(before_fork, after_fork_in_parent, after_fork_in_child, NULL);
 }
 
 /* The first handlers to be registered run last before a fork, and first after it. */
