@@ -166,6 +166,11 @@ void replies_send(struct qp *qp)
 		remember_owing(qp_index(qp));
 }
 
+void link_stop(struct qp *qp)
+{
+	send_some(qp);
+}
+
 static uint64_t continue_qp(struct qp *qp)
 {
 	uint64_t again;

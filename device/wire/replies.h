@@ -32,6 +32,8 @@ uint8_t fatal_syndrome(enum verdict verdict);
 /* Sends a bounded amount, with the responder lock held, and leaves the rest to the next call. */
 void replies_send(struct qp *qp);
 
+void link_stop(struct qp *qp);
+
 /* Does so for every QP that has some left, holding no lock. Returns when to call again. */
 uint64_t replies_continue(void);
 
