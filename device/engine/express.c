@@ -166,6 +166,7 @@ static ALWAYS_INLINE bool run_send(struct qp *peer, const struct message *messag
 		return false;
 	receive.rq = rq;
 	receive.cq = &fabric->cqs[peer->receive_cq];
+	cq_prefetch_tail(receive.cq);
 	sent = !receive_peek(&receive) &&
 	       (send_in_cqe(peer, message, &receive) || send_to_buffers(peer, *message, &receive));
 	if (shared) {
