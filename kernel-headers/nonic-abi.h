@@ -22,7 +22,7 @@
 struct nonic_context_resp {
 	__aligned_u64 entry; /* a const struct nonic_entry *, or 0 */
 	__u32 max_inline;
-	__u32 reserved;
+	__u32 flags; /* nonic-strict-abi.h */
 };
 
 enum nonic_mr_flags {

@@ -242,7 +242,8 @@ struct nonic_cqe {
  * over with its completion, and the poll copies it to the receive buffer. For a
  * CQE with PAYLOAD or STAGED, the process that created the CQ:
  *
- *   1. takes place_lock (0 is free), or else reports an empty CQ for now;
+ *   1. takes place_lock (0 is free), or else reports an empty CQ for now. A
+ *      CQ with a channel waits instead, as the CQE's event has been sent;
  *   2. reads the flags again and, unless PLACED is set, copies the payload, or
  *      every staging record from staging_head up to staging_end;
  *   3. stores `consumed` past the CQE, and releases the lock.

@@ -61,10 +61,7 @@ void cq_break(struct cq *cq);
 /* Starts to take the next CQE's line from its poller, while the request is still being checked. */
 static ALWAYS_INLINE void cq_prefetch_tail(const struct cq *cq)
 {
-	const uint8_t *ring = location_pointer(&cq->ring);
-
-	if (ring)
-		prefetch_for_write(ring + cqe_offset(cq, __atomic_load_n(&cq->tail, __ATOMIC_RELAXED)));
+	location_prefetch(&cq->ring, cqe_offset(cq, __atomic_load_n(&cq->tail, __ATOMIC_RELAXED)));
 }
 
 /* Like cq_take(), for a CQE that is written in place. NULL, and no lock, if that will not do. */

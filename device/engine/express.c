@@ -46,6 +46,15 @@ static ALWAYS_INLINE bool find_source(const struct qp *qp, struct message *messa
 	return !span_settle(&span);
 }
 
+/* Starts to take the line from whoever spins on it. A prefetch needs no check: it cannot fault. */
+static ALWAYS_INLINE void prefetch_target(const struct nonic_send_wqe *wqe)
+{
+	const struct key *region = key_slot(read_once(wqe->key));
+
+	location_prefetch(&region->memory,
+			  read_once(wqe->remote.address) - read_once(region->iova));
+}
+
 static ALWAYS_INLINE bool read_message(const struct qp *qp, const uint8_t *ring,
 				       struct message *message)
 {
@@ -55,6 +64,8 @@ static ALWAYS_INLINE bool read_message(const struct qp *qp, const uint8_t *ring,
 	message->wqe = (const void *)(ring + (size_t)slot * qp->sq_stride);
 	message->opcode = read_once(message->wqe->opcode);
 	message->flags = read_once(message->wqe->flags);
+	if (message->opcode == NONIC_OP_WRITE)
+		prefetch_target(message->wqe);
 	piece = local_piece_size(message->opcode);
 	allowed = PLAIN_FLAGS | (message->opcode == NONIC_OP_SEND ? NONIC_SEND_IMMEDIATE : 0);
 	if (unlikely(message->opcode > NONIC_OP_WRITE || message->flags & ~allowed ||

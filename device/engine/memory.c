@@ -42,7 +42,7 @@ static void iovec_append(struct iovec *vector, unsigned int *count, void *base, 
 {
 	struct iovec *last = *count ? &vector[*count - 1] : NULL;
 
-	if (last && (char *)last->iov_base + last->iov_len == base)
+	if (last && (uintptr_t)last->iov_base + last->iov_len == (uintptr_t)base)
 		last->iov_len += length;
 	else
 		vector[(*count)++] = (struct iovec){ base, length };
@@ -57,7 +57,7 @@ static enum transfer_result transfer_by_descriptor(const struct transfer *transf
 		size_t length = MIN_OF(local->iov_len - local_done, remote->iov_len - remote_done);
 		long moved = syscall(transfer->writes ? SYS_pwrite64 : SYS_pread64, fd,
 				     (char *)local->iov_base + local_done, length,
-				     (char *)remote->iov_base + remote_done);
+				     (uintptr_t)remote->iov_base + remote_done);
 
 		if (moved <= 0)
 			return moved ? TRANSFER_FAULTED : TRANSFER_GONE;
@@ -163,7 +163,7 @@ static void transfer_split_last_byte(struct transfer *transfer)
 	if (last->iov_len == 1)
 		return;
 	last->iov_len--;
-	last[1] = (struct iovec){ (char *)last->iov_base + last->iov_len, 1 };
+	last[1] = (struct iovec){ (void *)((uintptr_t)last->iov_base + last->iov_len), 1 };
 	transfer->remote_count++;
 }
 

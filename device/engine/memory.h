@@ -4,6 +4,7 @@
 #define NONIC_ENGINE_MEMORY_H
 
 #include "device/engine/engine.h"
+#include "util/copy.h"
 
 /* A run of bytes that has passed its key's checks, valid while the queue's lock is held. */
 struct span {
@@ -37,7 +38,6 @@ enum copy_result {
 
 enum copy_flags {
 	COPY_LAST_BYTE_LAST = 1 << 0,
-	COPY_STREAMING = 1 << 1, /* bypass this CPU's cache */
 };
 
 /*
@@ -88,6 +88,16 @@ static ALWAYS_INLINE uint8_t *location_pointer(const struct location *location)
 		return mapping->base + location->offset;
 	base = segment_map(location->segment);
 	return base ? base + location->offset : NULL;
+}
+
+/* Asks for a line in a state to be written. @location may be stale, or changing. */
+static ALWAYS_INLINE void location_prefetch(const struct location *location, uint64_t offset)
+{
+	uint32_t segment = __atomic_load_n(&location->segment, __ATOMIC_RELAXED);
+	const struct mapping *mapping = &mappings[id_slot(segment)];
+
+	if (segment && atomic_load_explicit(&mapping->id, memory_order_acquire) == segment)
+		prefetch_for_write((void *)((uintptr_t)mapping->base + location->offset + offset));
 }
 
 /* For rings and records, by either way. A read has acquire order and a write has release. */

@@ -8,6 +8,10 @@
 
 #define RECORD_ALIGNMENT 64
 
+/* Short records would miss on every line, which the poller read a lap ago. */
+#define PREFETCH_DISTANCE 1024
+#define PREFETCH_BYTES 256
+
 /* A full ring whose head stands still for this long has no poller. */
 #define STALL_NS (50 * NS_PER_US)
 
@@ -71,6 +75,9 @@ static enum copy_result stage_record(const struct cq *cq, uint8_t *ring, uint32_
 	*(struct nonic_staging_record *)(ring + at) =
 		(struct nonic_staging_record){ address, *length, size };
 	*tail += size;
+	for (uint32_t line = 0; line < MIN_OF(size, PREFETCH_BYTES); line += RECORD_ALIGNMENT)
+		prefetch_for_write(ring +
+				   ((at + line + PREFETCH_DISTANCE) & (cq->staging_size - 1)));
 	return memory_gather(ring + at + start, from, offset, *length);
 }
 

@@ -132,7 +132,7 @@ static int set_up_context(struct nonic_context *context, const struct nonic_cont
 	if (error)
 		return error;
 	context->max_inline = answer->max_inline;
-	context->announces_sends = answer->reserved & NONIC_CONTEXT_ANNOUNCE_SENDS;
+	context->announces_sends = answer->flags & NONIC_CONTEXT_ANNOUNCE_SENDS;
 	context->entry = (const struct nonic_entry *)(uintptr_t)answer->entry;
 
 	mapping = mmap(NULL, sizeof(*context->page), PROT_READ | PROT_WRITE, MAP_SHARED,

@@ -33,7 +33,7 @@ static int answer_context(struct uverbs_command *command)
 {
 	struct nonic_context_resp response = {
 		.max_inline = config.limits.max_inline_data,
-		.reserved = config.strict ? NONIC_CONTEXT_ANNOUNCE_SENDS : 0,
+		.flags = config.strict ? NONIC_CONTEXT_ANNOUNCE_SENDS : 0,
 	};
 	uint64_t address = uverbs_attr_address(command, UVERBS_ATTR_UHW_OUT);
 	int error = uverbs_driver_input(command, NULL, 0, 0, sizeof(response));
