@@ -22,6 +22,9 @@ uint64_t link_run(struct qp *qp);
 
 #define LINK_NEEDS_DAEMON 0
 
+/* The QP is about to be reset or destroyed. Both its locks are held. */
+void link_stop(struct qp *qp);
+
 /* Whether every message that the link began for @qp is complete. */
 bool link_is_idle(const struct qp *qp);
 

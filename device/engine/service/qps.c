@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "device/engine/doorbell.h"
+#include "device/engine/link.h"
 #include "device/engine/responder.h"
 #include "device/engine/service/service.h"
 
@@ -111,6 +112,7 @@ static bool reset(struct qp *qp)
 {
 	if (!responder_release_wqe(qp))
 		return false;
+	link_stop(qp);
 	tell_if_asked(qp);
 	count_link_use(qp, -1);
 	qp->remote = false;
