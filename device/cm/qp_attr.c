@@ -21,10 +21,10 @@ static void fill_init(const struct cm_id *id, struct ib_uverbs_qp_attr *attr)
 	attr->qp_attr_mask |= UVERBS_QP_ACCESS_FLAGS;
 	if (!id->connection)
 		return;
-	attr->qp_access_flags = IB_UVERBS_ACCESS_REMOTE_WRITE;
+	attr->qp_access_flags = ACCESS_REMOTE_WRITE;
 	if (id->connection->responder_resources)
 		attr->qp_access_flags |=
-			IB_UVERBS_ACCESS_REMOTE_READ | IB_UVERBS_ACCESS_REMOTE_ATOMIC;
+			ACCESS_REMOTE_READ | ACCESS_REMOTE_ATOMIC | ACCESS_FLUSH_GLOBAL;
 }
 
 static void fill_rtr(const struct cm_id *id, struct ib_uverbs_qp_attr *attr)

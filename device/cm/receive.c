@@ -2,8 +2,6 @@
 /* What each message from a peer does to a connection. Any may be late, repeated or forged. */
 #include "device/cm/exchange.h"
 
-#include <string.h>
-
 /* How long an MRA asks the peer to wait for a program: 69 s, as Linux does. */
 #define SERVICE_TIMEOUT 24
 
@@ -194,6 +192,14 @@ static void receive_stray(const struct cm_peer *from, const struct cm_message *m
 		cm_answer(from, message, &answer);
 }
 
+/* Programs hand these numbers straight back, so offer none that the device would then refuse. */
+static void limit_depths(struct cm_message *message)
+{
+	message->initiator_depth = MIN_OF(message->initiator_depth, config.limits.max_qp_rd_atom);
+	message->responder_resources =
+		MIN_OF(message->responder_resources, config.limits.max_qp_init_rd_atom);
+}
+
 void cm_receive(const struct cm_peer *from, const uint8_t *mad, size_t length)
 {
 	struct cm_connection *connection;
@@ -201,6 +207,7 @@ void cm_receive(const struct cm_peer *from, const uint8_t *mad, size_t length)
 
 	if (!cm_mad_decode(mad, length, &message))
 		return;
+	limit_depths(&message);
 	if (message.type == CM_REQ || message.type == CM_SIDR_REQ) {
 		receive_request(from, &message);
 		return;

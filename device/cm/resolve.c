@@ -8,8 +8,7 @@ static struct nic_port *port_with_gid(const struct in6_addr *gid, unsigned int *
 	bool any = IN6_IS_ADDR_UNSPECIFIED(gid) || IN6_IS_ADDR_LOOPBACK(gid);
 	struct nic_port *found = NULL;
 
-	for_each_nic_port(port)
-	{
+	for_each_nic_port(port) {
 		int index = any ? 0 : nic_port_find_gid(port, gid);
 
 		if (index < 0 || (found && port->state != NIC_PORT_ACTIVE))

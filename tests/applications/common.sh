@@ -40,6 +40,7 @@ run_suite() {
 }
 
 # fabric [OPTION]...: gives this case a fabric of its own, which lasts as long as the case.
+# shellcheck disable=SC2120
 fabric() {
 	export NONIC_FABRIC=case-$BASHPID
 	nonic up "$@" >/dev/null

@@ -83,6 +83,14 @@ case_rdma_server() {
 	expect_match client.log 'rdma_client: end 0'
 }
 
+case_xrc() {
+	fabric
+	serve cm_listens rdma_xserver -c x
+	call rdma_xclient -s "$IPV4" -c x
+	finish
+	expect_match server.log 'rdma_xserver: end 0'
+}
+
 # stream PROGRAM OPTION...
 stream() {
 	serve cm_listens "$@" -T verify -I 2 -C 10 -S 70000

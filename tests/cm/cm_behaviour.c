@@ -130,6 +130,22 @@ static void parameters_and_private_data_cross_over(void **state)
 	assert_int_equal(query_qp(server).retry_cnt, 5);
 }
 
+static void each_side_may_ask_for_its_devices_most(void **state)
+{
+	struct rdma_conn_param param;
+	struct ibv_device_attr device;
+
+	listener = listen_at(RDMA_PS_TCP, address(LOOPBACK, PORT));
+	start_connecting(RDMA_PS_TCP, address(LOOPBACK, PORT));
+	server = expect(server_channel, RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+	assert_int_equal(ibv_query_device(server->verbs, &device), 0);
+	param = last_event.param.conn;
+	param.initiator_depth = device.max_qp_init_rd_atom;
+	create_qp(server);
+	assert_ok(rdma_accept(server, &param));
+	expect(client_channel, RDMA_CM_EVENT_ESTABLISHED, 0);
+}
+
 static void options_reach_the_qp(void **state)
 {
 	uint8_t tos = 0x68, timeout = 12;
@@ -377,6 +393,7 @@ int main(void)
 		TEST(every_kind_of_address_connects),
 		TEST(a_gid_is_an_address),
 		TEST(parameters_and_private_data_cross_over),
+		TEST(each_side_may_ask_for_its_devices_most),
 		TEST(options_reach_the_qp),
 		TEST(a_program_may_supply_the_path),
 		TEST(a_disconnect_reaches_both_sides),

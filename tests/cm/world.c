@@ -10,6 +10,7 @@
 #include "device/daemon/timer.h"
 
 struct world world;
+struct config config = { .limits = { .max_qp_rd_atom = 16, .max_qp_init_rd_atom = 16 } };
 
 static struct nic nic;
 static struct session caller;
