@@ -14,6 +14,8 @@
 /* The value of uhw_in_index and uhw_out_index when there is no such attribute. */
 #define NO_UHW_ATTRIBUTE 0xff
 
+#define LATE_OPS_OFFSET (offsetof(struct ibv_qp_ex, wr_abort) + sizeof(void *))
+
 static struct verbs_library library;
 
 static struct {
@@ -149,12 +151,27 @@ void verbs_finish_cq(struct ibv_cq *cq, struct ibv_comp_channel *channel, void *
 	init_cq(cq, cq->context, channel, cq_context);
 }
 
+/* How many bytes of struct verbs_qp_late_ops the library's struct ibv_qp_ex has. */
+static size_t late_ops_size(void)
+{
+	size_t end = library.qp_mask_word * sizeof(uint32_t);
+
+	return MIN_OF(end - LATE_OPS_OFFSET, sizeof(struct verbs_qp_late_ops));
+}
+
+uint64_t verbs_late_send_ops(void)
+{
+	size_t size = late_ops_size();
+
+	return (size > offsetof(struct verbs_qp_late_ops, wr_atomic_write) ?
+			VERBS_QP_EX_WITH_ATOMIC_WRITE :
+			0) |
+	       (size > offsetof(struct verbs_qp_late_ops, wr_flush) ? VERBS_QP_EX_WITH_FLUSH : 0);
+}
+
 void verbs_qp_extend(struct verbs_qp *qp, const struct verbs_qp_late_ops *late_ops)
 {
-	size_t start = offsetof(struct ibv_qp_ex, wr_abort) + sizeof(qp->qp_ex.wr_abort);
-	size_t known = library.qp_mask_word * sizeof(qp->words[0]) - start;
-
-	memcpy((char *)qp + start, late_ops, MIN_OF(known, sizeof(*late_ops)));
+	memcpy((char *)qp + LATE_OPS_OFFSET, late_ops, late_ops_size());
 	qp->words[library.qp_mask_word] |= VERBS_QP_EXTENDED;
 }
 

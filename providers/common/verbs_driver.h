@@ -29,6 +29,9 @@ void verbs_add_ops(struct ibv_context *context, const struct verbs_context_ops *
 /* For a CQ that no verb of the library made: what ibv_create_cq() does after the provider's op. */
 void verbs_finish_cq(struct ibv_cq *cq, struct ibv_comp_channel *channel, void *cq_context);
 
+/* The send_ops_flags of the late operations that the loaded library has room for. */
+uint64_t verbs_late_send_ops(void);
+
 /* After the create command: lets ibv_qp_to_qp_ex() succeed. */
 void verbs_qp_extend(struct verbs_qp *qp, const struct verbs_qp_late_ops *late_ops);
 

@@ -242,10 +242,9 @@ int nonic_check_send_ops(enum ibv_qp_type type, uint64_t send_ops)
 	/* Up to TSO, an operation's flag is the bit of its opcode. */
 	uint64_t offered = opcodes & (WR_BIT(IBV_WR_TSO + 1) - 1);
 
+	/* A transport has both of the late ones, or neither. */
 	if (opcodes & WR_BIT(VERBS_WR_FLUSH))
-		offered |= VERBS_QP_EX_WITH_FLUSH;
-	if (opcodes & WR_BIT(VERBS_WR_ATOMIC_WRITE))
-		offered |= VERBS_QP_EX_WITH_ATOMIC_WRITE;
+		offered |= verbs_late_send_ops();
 	if (send_ops & ~offered)
 		return refuse(EOPNOTSUPP, "a QP of type %u lacks the send_ops_flags %#" PRIx64,
 			      type, send_ops & ~offered);
