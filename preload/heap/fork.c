@@ -17,6 +17,7 @@ typedef void (*fork_handler)(void);
 int __register_atfork(fork_handler prepare, fork_handler parent, fork_handler child, void *library);
 
 DECLARE_NEXT(__register_atfork);
+DECLARE_NEXT(_Fork);
 
 /* Reading a page that was never touched would allocate it, so holes are skipped if they can be. */
 static void copy_range(const struct arena *arena, bool can_seek, off_t start, off_t end)
@@ -107,6 +108,22 @@ static void after_fork_in_child(void)
 			inherit(&arenas[i]);
 	heap_unlock();
 	errno = saved_errno;
+}
+
+/* It runs no handlers by itself. */
+EXPORT pid_t _Fork(void)
+{
+	pid_t child;
+
+	if (!arena_count)
+		return NEXT(_Fork)();
+	before_fork();
+	child = NEXT(_Fork)();
+	if (child)
+		after_fork_in_parent();
+	else
+		after_fork_in_child();
+	return child;
 }
 
 /* Not by pthread_once(), which a sanitizer cannot serve while it registers its own handlers. */
