@@ -249,8 +249,9 @@ static void measure(const struct medium *medium)
 	alarm(TIME_LIMIT_S);
 	pin_to_cpu(!sender);
 	medium->open(sender != 0);
-	while (!sender)
-		medium->send_burst();
+	if (!sender)
+		for (;;)
+			medium->send_burst();
 
 	while (!medium->receive())
 		;

@@ -9,7 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from harness import (CPUS, SOURCE, TIME_LIMIT, Command, Failure, Row, Unavailable, figure, nonic,
-                     output, program, started)
+                     output, pinned, program, started)
 
 VETH = ("frames0", "frames1")
 PCI_DEVICE = ["-a", "7e57:00:00.0"]
@@ -67,7 +67,8 @@ def forwarding_rate(prefix: Command, ports: Command) -> float:
 
 
 def on_model(model: str) -> float:
-    return forwarding_rate([*dpdk_with(model), *nonic("--model", model)], PCI_DEVICE)
+    # The daemon stays on the first CPU, and testpmd moves its forwarding to the last.
+    return forwarding_rate([*dpdk_with(model), *pinned(0), *nonic("--model", model)], PCI_DEVICE)
 
 
 def on_software_ports(model: str, ports: Command) -> float:

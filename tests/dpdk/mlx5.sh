@@ -8,7 +8,7 @@
 move_to_debian13_if_asked "$@"
 
 case_direct_verbs_flows() {
-	testpmd actions forward restart flow -- --model mlx5
+	testpmd actions forward restart flow missed -- --model mlx5
 }
 
 case_verbs_flows() {

@@ -108,11 +108,15 @@ def case_inline(pmd):
 
 def case_flow(pmd):
     """A queue rule takes what it matches from RSS, until it is destroyed."""
-    rule = "flow create 0 ingress pattern eth / ipv4 / udp dst is {} / end actions {} / end"
-    pmd.ask("port stop all")
-    pmd.ask("port start all")
-    assert "created" in pmd.ask(rule.format(10, "queue index 1"))
-    assert "created" in pmd.ask(rule.format(9, "queue index 2"))
+    rule = "flow create 0 ingress pattern eth / {} / end actions queue index {} / end"
+    for near_miss in ("ipv4 dst is 198.18.0.2 / udp dst is 10",
+                      "ipv4 dst is 198.18.0.3 / udp dst is 9",
+                      "ipv4 dst is 198.18.0.2 / tcp dst is 9",
+                      "ipv6 / udp dst is 9",
+                      "vlan vid is 5 / ipv4 / udp dst is 9"):
+        assert "created" in pmd.ask(rule.format(near_miss, 1))
+    assert "created" in pmd.ask(rule.format("ipv4 dst is 198.18.0.2 / udp dst is 9", 2))
+    assert "created" not in pmd.ask(rule.format("ipv4 / udp / vxlan vni is 7", 1))
     counts = pmd.forward_until(lambda counts: sum(counts) >= ENOUGH)
     assert counts[2] == sum(counts), counts
     pmd.ask("flow flush 0")
@@ -140,6 +144,13 @@ def case_count(pmd):
     dropped = f"hits: {BURST * QUEUES}\r"
     assert not any(pmd.forward_until(lambda _: dropped in pmd.ask("flow query 0 0 count")))
     pmd.ask("flow flush 0")
+
+
+def case_missed(pmd):
+    """Frames that find no buffer show as missed."""
+    pmd.ask("set fwd txonly")
+    pmd.forward_until(lambda _: re.search(r"RX-missed: [1-9]", pmd.ask("show port stats 0")))
+    pmd.ask("set fwd io")
 
 
 def case_ping(pmd):

@@ -13,7 +13,7 @@ make_tap
 ip neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev tap0
 
 attach() {
-	nonic up --tap tap0 "$@"
+	nonic up --tap tap0
 	trap 'nonic down' EXIT
 	wait_for tap_is_up
 }

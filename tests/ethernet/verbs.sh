@@ -5,6 +5,6 @@
 # test: quick asan name=daemon -- --engine daemon
 . "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
 
-for program in work_queues wq_commands flows raw_packets; do
+for program in work_queues wq_commands flows raw_packets crowded_port; do
 	nonic run --devices 2 "$@" -- "$program" || fail "$program"
 done
