@@ -6,7 +6,7 @@
 #include "device/engine/transport.h"
 
 /* A SEND's pieces are short enough for the receiver to copy one while the next is staged. */
-#define SEND_PIECE (32U << 10)
+#define SEND_PIECE (64U << 10)
 #define RDMA_PIECE (256U << 10)
 
 /* What one ring may move, counting each request as at least REQUEST_COST bytes. */
