@@ -26,7 +26,7 @@
 #define SIGNAL_EVERY 64
 #define POLL_BATCH 16
 #define MESSAGES (UINT64_C(1) << 21)
-#define STEPS 64
+#define STEPS 256
 #define REGISTRATIONS 2001
 
 #define need(result) ((result) ?: (err(1, "%s", #result), NULL))
