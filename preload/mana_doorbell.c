@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Catches the stores to a MANA doorbell page. device/models/mana/doorbell_file.h says why. */
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -71,6 +72,7 @@ static void file_doorbell(struct mana_doorbell_records *records, size_t offset, 
 	atomic_store_explicit(&records->doorbells[kind][id], value, memory_order_release);
 	if (kind == GDMA_RECEIVE_QUEUE)
 		return;
+	atomic_store_explicit(&records->ringing_cpu, sched_getcpu(), memory_order_relaxed);
 	/* Sequentially consistent: the daemon sees the summary, or this sees that it sleeps. */
 	records->rung[id / 64] |= UINT64_C(1) << id % 64;
 	records->summary |= UINT64_C(1) << id / 64;

@@ -26,6 +26,7 @@
 struct mana_doorbell_records {
 	/* The daemon sets it and then looks at `summary`. Whoever clears it wakes the daemon. */
 	atomic_bool daemon_sleeps;
+	atomic_int ringing_cpu; /* where the last ring came from; only a hint */
 	/* Bit i: rung[i] may be non-zero. The trap sets it last, and the daemon clears it first. */
 	_Atomic uint64_t summary;
 	/* By id. A receive queue's bit is never set, as its record is read when a frame comes. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* The daemon's side of the doorbell trap. It looks on every turn, and is woken when it sleeps. */
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -72,7 +73,8 @@ static uint64_t serve_doorbells(uint64_t now)
 	list_for_each(&contexts, struct mana_context, context, link) {
 		if (context->records->daemon_sleeps != sleeps)
 			context->records->daemon_sleeps = sleeps;
-		if (serve_context(context))
+		/* On the program's own CPU, staying up would only keep it from its next ring. */
+		if (serve_context(context) && context->records->ringing_cpu != sched_getcpu())
 			wakeful_until = now_ns() + WAKEFUL_NS;
 	}
 	return now < wakeful_until ? SPIN : NEVER;
