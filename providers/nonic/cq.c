@@ -16,7 +16,7 @@
 #define MIN_ENTRIES 16
 
 /* A staging ring is sparse until used, but a program with many CQs may well use them all. */
-#define LARGE_STAGING_SIZE (1U << 20)
+#define LARGE_STAGING_SIZE (1U << 19)
 #define SMALL_STAGING_SIZE (1U << 17)
 #define CQS_WITH_LARGE_STAGING 64
 

@@ -121,6 +121,8 @@ struct nonic_cq {
 	struct nonic_cqe *next; /* the entry at `consumed` */
 	uint32_t mask;
 	uint32_t idle_polls;
+	uint32_t streak; /* of deferred messages in quick succession */
+	bool after_lead;
 	struct nonic_cq_record *record;
 	union nonic_tag_slot *tags;
 	unsigned int fork_depth; /* of the process whose buffers it may place into */

@@ -3,9 +3,17 @@
 #include <sched.h>
 
 #include "providers/nonic/placement.h"
+#include "util/clock.h"
 
 /* Empty polls in a row after which another thread may have more use for the CPU. */
 #define IDLE_POLLS 1024
+
+/* A stream is this many messages in a row, each within a few polls of the last. */
+#define STREAM_LENGTH 64
+#define STREAM_GAP_POLLS 8
+/* The lead that a streaming sender gets, and the messages in it that show it was of use. */
+#define STREAM_LEAD_NS 2000
+#define STREAM_LEAD_MESSAGES 4
 
 #define CQE_WC_FLAGS \
 	(NONIC_CQE_IMMEDIATE | NONIC_CQE_INVALIDATED | NONIC_CQE_GRH | NONIC_CQE_CHECKSUM_OK)
@@ -117,6 +125,9 @@ static ALWAYS_INLINE int take_cqes(struct nonic_cq *cq, int wanted, struct ibv_w
 	}
 	if (likely(taken)) {
 		cq_advance(cq, position);
+		write_once(&cq->streak, placing && read_once(&cq->idle_polls) <= STREAM_GAP_POLLS ?
+						read_once(&cq->streak) + (uint32_t)taken :
+						0);
 		write_once(&cq->idle_polls, 0);
 	}
 	if (placing)
@@ -137,6 +148,21 @@ static ALWAYS_INLINE bool is_surely_empty(struct nonic_cq *cq)
 	       read_once(&cq->consumed) == position && read_once(&cq->next) == cqe;
 }
 
+/*
+ * A poller that has caught up with a stream spins on the very line that the sender
+ * is about to write, and so makes it miss on every message. Looking away for a
+ * moment lets the sender get ahead, onto lines that it has prefetched.
+ */
+static NOINLINE void let_sender_lead(struct nonic_cq *cq)
+{
+	uint64_t until = now_ns() + STREAM_LEAD_NS;
+
+	while (now_ns() < until)
+		cpu_relax();
+	write_once(&cq->streak, STREAM_LENGTH - STREAM_LEAD_MESSAGES);
+	write_once(&cq->after_lead, true);
+}
+
 bool nonic_use_idle_poll(struct nonic_cq *cq)
 {
 	const struct nonic_context *context = to_nonic_context(cq->verbs.cq.context);
@@ -154,6 +180,13 @@ bool nonic_use_idle_poll(struct nonic_cq *cq)
 	if (context->entry && nonic_cq_needs_progress(cq)) {
 		context->entry->progress(context->page, NONIC_PROGRESS_POLL);
 		worked = true;
+	}
+	if (unlikely(read_once(&cq->streak) >= STREAM_LENGTH) && !worked) {
+		let_sender_lead(cq);
+		worked = true;
+	} else if (unlikely(read_once(&cq->after_lead))) {
+		write_once(&cq->streak, 0);
+		write_once(&cq->after_lead, false);
 	}
 	write_once(&cq->idle_polls, idle_polls);
 	if (unlikely(idle_polls % IDLE_POLLS == 0)) {
