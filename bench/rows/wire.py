@@ -42,7 +42,9 @@ def lay_cable() -> None:
 
 def between_hosts(tool: str, size: int, iterations: int, *arguments: str) -> list[float]:
     lay_cable()
-    server, client = ([*inside(side), *nonic("--netdev", f"wire{side}")] for side in (0, 1))
+    # Each host has one CPU, for its daemon too.
+    server, client = ([*inside(side), *pinned(side), *nonic("--netdev", f"wire{side}")]
+                      for side in (0, 1))
     return perftest(tool, size, iterations, *arguments, server=server, client=client,
                     address=SERVER_ADDRESS)
 

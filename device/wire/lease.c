@@ -97,7 +97,10 @@ size_t inbox_fill(struct inbox *inbox)
 
 	if (count)
 		return count;
-	received = udp_receive(link_socket(), inbox->buffers, trains, UDP_RECEIVE_TRAINS);
+	/* After a silence, the first packet should not wait while the kernel looks for a second. */
+	received = udp_receive(link_socket(), inbox->buffers, trains,
+			       inbox->was_busy ? UDP_RECEIVE_TRAINS : 1);
+	inbox->was_busy = received;
 	for (unsigned int i = 0; i < received; i++)
 		count += uncouple(&trains[i], inbox->arrivals + count, BATCH_PACKETS - count);
 	return count;
@@ -149,8 +152,8 @@ void link_poll(void)
 	/* Otherwise each packet would wake it, only for a poller to be there first. */
 	if (atomic_load(&link->daemon_sleeps_on_socket))
 		attention_wake_daemon(AT_ONCE);
-	receive_in_program();
 	replies_continue();
+	receive_in_program();
 	lease_put(lease, now + POLLER_GRACE_NS);
 	if (unlikely(daemon_must_receive()))
 		link_stop_polling();

@@ -21,6 +21,7 @@ void lease_put(uint64_t lease, uint64_t expiry);
 
 struct inbox {
 	_Atomic bool taken;
+	bool was_busy; /* the last read found something */
 	struct arrival arrivals[BATCH_PACKETS];
 	uint8_t buffers[UDP_RECEIVE_TRAINS][UDP_RECEIVE_BUFFER];
 };

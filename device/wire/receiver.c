@@ -169,6 +169,7 @@ static size_t take_request(struct qp *qp, const struct arrival *arrivals, size_t
 size_t receiver_take(struct qp *qp, const struct arrival *arrivals, size_t count,
 		     enum verdict *obstacle)
 {
+	const struct packet *last = &arrivals[count - 1].packet;
 	size_t done = 0, taken = 1;
 
 	for (; done < count && taken; done += taken) {
@@ -177,6 +178,6 @@ size_t receiver_take(struct qp *qp, const struct arrival *arrivals, size_t count
 			replies_send(qp);
 		taken = take_request(qp, arrivals + done, count - done, obstacle);
 	}
-	replies_send(qp);
+	replies_offer(qp, last->kind == PACKET_SEND && last->flags & PACKET_LAST);
 	return done;
 }

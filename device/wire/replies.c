@@ -4,7 +4,9 @@
 #include "device/engine/attention.h"
 #include "device/engine/journal.h"
 #include "device/engine/lock.h"
-#include "device/wire/outbox.h"
+
+/* A send this soon after a message counts as a reply to it. */
+#define CONVERSATION_GAP_NS (20 * NS_PER_US)
 
 uint8_t fatal_syndrome(enum verdict verdict)
 {
@@ -105,6 +107,20 @@ static bool owes_replies(const struct receiver *receiver)
 	return receiver->owes_ack || responses_owed(receiver);
 }
 
+static void add_ack(struct qp *qp, struct outbox *outbox)
+{
+	struct packet ack = {
+		.kind = PACKET_ACK,
+		.flags = PACKET_ONLY,
+		.syndrome = receiver_of(qp)->syndrome,
+		.dest_qpn = qp->settings.dest_qpn,
+		.psn = receiver_of(qp)->ack_psn,
+		.msn = qp->responder.msn,
+	};
+
+	outbox_add(outbox, &ack);
+}
+
 /* Returns when to go on, or NEVER. */
 static uint64_t send_outbox(struct qp *qp, struct outbox *outbox)
 {
@@ -113,18 +129,8 @@ static uint64_t send_outbox(struct qp *qp, struct outbox *outbox)
 		add_responses(qp, outbox) && receiver->owes_ack && outbox_room(outbox, 0);
 	uint32_t count, sent;
 
-	if (acknowledges) {
-		struct packet ack = {
-			.kind = PACKET_ACK,
-			.flags = PACKET_ONLY,
-			.syndrome = receiver->syndrome,
-			.dest_qpn = qp->settings.dest_qpn,
-			.psn = receiver->ack_psn,
-			.msn = qp->responder.msn,
-		};
-
-		outbox_add(outbox, &ack);
-	}
+	if (acknowledges)
+		add_ack(qp, outbox);
 	count = outbox->count;
 	sent = outbox_flush(outbox);
 	strike_responses(qp, sent);
@@ -164,6 +170,40 @@ void replies_send(struct qp *qp)
 {
 	if (send_some(qp) != NEVER)
 		remember_owing(qp_index(qp));
+}
+
+void replies_offer(struct qp *qp, bool ends_in_message)
+{
+	struct receiver *receiver = receiver_of(qp);
+
+	if (ends_in_message && !engine.is_daemon && qp->process == caller.process) {
+		atomic_store_explicit(&receiver->last_message, now_ns(), memory_order_relaxed);
+		if (atomic_exchange_explicit(&receiver->is_conversing, false,
+					     memory_order_relaxed) &&
+		    !responses_owed(receiver)) {
+			remember_owing(qp_index(qp));
+			return;
+		}
+	}
+	replies_send(qp);
+}
+
+uint32_t replies_flush_with(struct qp *qp, struct outbox *outbox, uint64_t now)
+{
+	struct receiver *receiver = receiver_of(qp);
+	uint64_t gap = now - atomic_load_explicit(&receiver->last_message, memory_order_relaxed);
+	uint32_t sent;
+
+	if (outbox->count != 1 || gap > CONVERSATION_GAP_NS ||
+	    !lock_take(&qp->responder.lock, LOCK_RESPONDER))
+		return outbox_flush(outbox);
+	atomic_store_explicit(&receiver->is_conversing, true, memory_order_relaxed);
+	if (receiver->owes_ack && !responses_owed(receiver))
+		add_ack(qp, outbox);
+	sent = outbox_flush(outbox);
+	receiver->owes_ack &= sent < 2;
+	lock_release(&qp->responder.lock);
+	return MIN_OF(sent, 1);
 }
 
 void link_stop(struct qp *qp)

@@ -3,7 +3,7 @@
 #ifndef NONIC_WIRE_REPLIES_H
 #define NONIC_WIRE_REPLIES_H
 
-#include "device/wire/state.h"
+#include "device/wire/outbox.h"
 
 static inline uint32_t responses_owed(const struct receiver *receiver)
 {
@@ -32,7 +32,15 @@ uint8_t fatal_syndrome(enum verdict verdict);
 /* Sends a bounded amount, with the responder lock held, and leaves the rest to the next call. */
 void replies_send(struct qp *qp);
 
-void link_stop(struct qp *qp);
+/*
+ * Ends a batch of requests. A program that polls, and has been sending straight after each message
+ * that it got, is likely to again. Its ACK then waits, to share the system call of that send. If
+ * there is none, it leaves with the next poll, or when the daemon has the lease back.
+ */
+void replies_offer(struct qp *qp, bool ends_in_message);
+
+/* outbox_flush() for a requester, whose packet an ACK may join. Counts only the requester's. */
+uint32_t replies_flush_with(struct qp *qp, struct outbox *outbox, uint64_t now);
 
 /* Does so for every QP that has some left, holding no lock. Returns when to call again. */
 uint64_t replies_continue(void);

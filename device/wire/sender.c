@@ -4,7 +4,7 @@
 
 #include "device/engine/attention.h"
 #include "device/engine/journal.h"
-#include "device/wire/outbox.h"
+#include "device/wire/replies.h"
 #include "device/wire/translate.h"
 #include "device/wire/window.h"
 
@@ -209,11 +209,11 @@ static uint64_t fill(struct qp *qp, struct outbox *outbox)
 }
 
 /* Fills the outbox once and sends it. */
-static uint64_t send_round(struct qp *qp, struct outbox *outbox)
+static uint64_t send_round(struct qp *qp, struct outbox *outbox, uint64_t now)
 {
 	struct sender *sender = sender_of(qp);
 	uint64_t result = fill(qp, outbox);
-	uint32_t count = outbox->count, sent = outbox_flush(outbox);
+	uint32_t count = outbox->count, sent = replies_flush_with(qp, outbox, now);
 
 	if (sent < count) {
 		window_rewind(qp, outbox->psns[sent]);
@@ -230,7 +230,7 @@ static uint64_t send_round(struct qp *qp, struct outbox *outbox)
 	return result == NEVER ? GO_ON : result;
 }
 
-static uint64_t send_rounds(struct qp *qp)
+static uint64_t send_rounds(struct qp *qp, uint64_t now)
 {
 	struct outbox *outbox = outbox_open_to_peer(qp);
 	uint64_t result = GO_ON;
@@ -238,7 +238,7 @@ static uint64_t send_rounds(struct qp *qp)
 	if (!outbox)
 		return LINK_NEEDS_DAEMON;
 	for (int round = 0; round < MAX_ROUNDS && result == GO_ON; round++)
-		result = send_round(qp, outbox);
+		result = send_round(qp, outbox, now);
 	outbox_close(outbox);
 	return result == GO_ON ? AT_ONCE : result;
 }
@@ -253,12 +253,12 @@ uint64_t link_run(struct qp *qp)
 	if (now < sender->waiting_since)
 		return sender->waiting_since;
 	if (!qp_is_reliable(qp))
-		return send_rounds(qp);
+		return send_rounds(qp, now);
 	if (sender->acked == sender->highest)
 		sender->waiting_since = now;
 	else if (now >= window_deadline(qp) && !window_expire(qp, now))
 		return AT_ONCE;
-	result = send_rounds(qp);
+	result = send_rounds(qp, now);
 	deadline = window_deadline(qp);
 	return MIN_OF(result, deadline);
 }

@@ -69,6 +69,9 @@ struct receiver {
 	uint8_t syndrome;
 	bool owes_ack;
 	bool refusing; /* it has sent a NAK, and is silent until the PSN that it expects comes */
+	/* Hints, which need no lock: see replies_offer(). */
+	_Atomic bool is_conversing;
+	_Atomic uint64_t last_message;
 	struct response responses[MAX_READS_IN_FLIGHT];
 };
 
