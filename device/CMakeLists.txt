@@ -10,6 +10,8 @@ nonic_sources(engine_sources engine engine/ethernet wire)
 add_library(nonic-engine MODULE ${engine_sources})
 target_link_libraries(nonic-engine PRIVATE ${DEFLATE_LIBRARY} Threads::Threads)
 target_link_options(nonic-engine PRIVATE -Wl,--exclude-libs,ALL -Wl,-z,nodelete -Wl,-z,now)
+# Packing a few words into vectors costs more than storing them.
+target_compile_options(nonic-engine PRIVATE -fno-tree-slp-vectorize)
 nonic_private_target(nonic-engine)
 
 # A post runs through a dozen files, which the entry point then flattens into one function.

@@ -28,18 +28,22 @@ static COLD void cq_overrun(struct cq *cq)
 	cq_break(cq);
 }
 
+NOINLINE bool cq_has_drained(struct cq *cq)
+{
+	location_load32(&cq->record, offsetof(struct nonic_cq_record, consumed), &cq->consumed);
+	return !cq_is_full(cq);
+}
+
 /* Reading the record also shows whether a ring that is not mapped can be reached. */
 static NOINLINE enum verdict cq_find_room(struct cq *cq)
 {
-	if (cq->foreign)
-		return VERDICT_DONE;
-	if (!location_load32(&cq->record, offsetof(struct nonic_cq_record, consumed),
-			     &cq->consumed) &&
-	    caller.unreachable) {
+	bool has_room = cq->foreign || cq_has_drained(cq);
+
+	if (caller.unreachable) {
 		lock_release(&cq->lock);
 		return VERDICT_UNREACHABLE;
 	}
-	if (cq_is_full(cq))
+	if (!has_room)
 		cq_overrun(cq);
 	return VERDICT_DONE;
 }

@@ -58,6 +58,9 @@ void cq_fire(struct cq *cq);
 
 void cq_break(struct cq *cq);
 
+/* For a CQ that seems full: reads how far its poller has come, and says if that makes room. */
+bool cq_has_drained(struct cq *cq);
+
 /* Starts to take the next CQE's line from its poller, while the request is still being checked. */
 static ALWAYS_INLINE void cq_prefetch_tail(const struct cq *cq)
 {
@@ -69,10 +72,10 @@ static ALWAYS_INLINE struct nonic_cqe *cq_claim(struct cq *cq)
 {
 	uint8_t *ring;
 
-	if (unlikely(cq->timestamps || cq_take(cq)))
+	if (unlikely(cq->timestamps || !lock_take(&cq->lock, LOCK_CQ)))
 		return NULL;
 	ring = location_pointer(&cq->ring);
-	if (likely(ring && !cq->broken && !cq_is_full(cq))) {
+	if (likely(ring && !cq->broken && (!cq_is_full(cq) || cq_has_drained(cq)))) {
 		prefetch_for_write(ring + cqe_offset(cq, cq->tail + CQE_PREFETCH_DISTANCE));
 		return (struct nonic_cqe *)(ring + cqe_offset(cq, cq->tail));
 	}

@@ -235,7 +235,7 @@ static ALWAYS_INLINE bool retire(struct qp *qp, const struct message *message)
 	return true;
 }
 
-bool express_run(struct qp *qp)
+NOINLINE FLATTEN bool express_run(struct qp *qp)
 {
 	const struct nonic_queue_record *record;
 	struct requester *requester = &qp->requester;

@@ -51,9 +51,11 @@ static void iovec_append(struct iovec *vector, unsigned int *count, void *base, 
 static enum transfer_result transfer_by_descriptor(const struct transfer *transfer, int fd)
 {
 	const struct iovec *local = transfer->local, *remote = transfer->remote;
+	const struct iovec *local_end = local + transfer->local_count;
+	const struct iovec *remote_end = remote + transfer->remote_count;
 	size_t local_done = 0, remote_done = 0;
 
-	for (size_t left = transfer->length; left;) {
+	while (local < local_end && remote < remote_end) {
 		size_t length = MIN_OF(local->iov_len - local_done, remote->iov_len - remote_done);
 		long moved = syscall(transfer->writes ? SYS_pwrite64 : SYS_pread64, fd,
 				     (char *)local->iov_base + local_done, length,
@@ -61,7 +63,6 @@ static enum transfer_result transfer_by_descriptor(const struct transfer *transf
 
 		if (moved <= 0)
 			return moved ? TRANSFER_FAULTED : TRANSFER_GONE;
-		left -= (size_t)moved;
 		local_done += (size_t)moved;
 		remote_done += (size_t)moved;
 		if (local_done == local->iov_len)

@@ -79,14 +79,15 @@ uint8_t *segment_map(uint32_t id) COLD;
 /* NULL if the memory has to be reached by address, or cannot be mapped. */
 static ALWAYS_INLINE uint8_t *location_pointer(const struct location *location)
 {
-	const struct mapping *mapping = &mappings[id_slot(location->segment)];
+	uint32_t segment = location->segment;
+	const struct mapping *mapping = &mappings[id_slot(segment)];
 	uint8_t *base;
 
-	if (!location->segment)
+	if (!segment)
 		return NULL;
-	if (likely(atomic_load_explicit(&mapping->id, memory_order_acquire) == location->segment))
+	if (likely(atomic_load_explicit(&mapping->id, memory_order_acquire) == segment))
 		return mapping->base + location->offset;
-	base = segment_map(location->segment);
+	base = segment_map(segment);
 	return base ? base + location->offset : NULL;
 }
 

@@ -21,7 +21,9 @@ struct response {
 
 static inline bool qp_can_receive(const struct qp *qp)
 {
-	return qp_state(qp) >= QP_RTR && qp_state(qp) <= QP_SQE;
+	enum qp_state state = qp_state(qp);
+
+	return state >= QP_RTR && state <= QP_SQE;
 }
 
 static inline struct cq *receive_cq(const struct qp *qp, const struct rq *rq)
