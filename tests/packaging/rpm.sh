@@ -1,0 +1,21 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# The RPM packages pass rpmlint, and their payload works.
+# Builds them, unless it is given a directory that holds them.
+# test: slow root timeout=900
+. "$NONIC_SOURCE_DIR/tests/packaging/common.sh"
+
+require rpmbuild rpmlint rpm2cpio cpio
+get_packages rpm "$@"
+quietly rpmlint --rpmlintrc "$NONIC_SOURCE_DIR/redhat/nonic.rpmlintrc" packages/*.rpm
+expect_match quiet.log ' 0 errors'
+
+runtime=(packages/nonic-[0-9]*."$(uname -m)".rpm)
+rpm -qp --requires "${runtime[@]}" >requires
+expect_match requires '^libibverbs\.so\.1'
+expect_equal "$(rpm -qp --scripts "${runtime[@]}")" ""
+
+chmod 755 .
+mkdir payload
+rpm2cpio "${runtime[@]}" | quietly cpio --extract --make-directories --directory payload
+expect_working "$PWD/payload/usr"

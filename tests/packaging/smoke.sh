@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
+# shellcheck shell=bash
+# usage: smoke.sh NONIC
+# A ping-pong and rping on an installed nonic. Stands alone, so that it can be copied into a root.
+set -euxo pipefail
+
+nonic=$1
+((EUID != 0))
+
+# Repeats a client until its server is there.
+call() {
+	local try
+
+	for ((try = 0; try < 100; try++)); do
+		timeout 20 "$nonic" run -- "$@" && return
+		sleep 0.1
+	done
+	return 1
+}
+
+"$nonic" run -- ibv_rc_pingpong -g 0 -c -n 100 &
+call ibv_rc_pingpong -g 0 -c -n 100 127.0.0.1
+wait $!
+
+"$nonic" run -- rping -s -C 10 -V &
+call rping -c -a 127.0.0.1 -C 10 -V
+wait $!
+"$nonic" down --force
