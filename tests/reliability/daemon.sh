@@ -24,8 +24,8 @@ descriptors() {
 	find "/proc/$NONIC_TEST_DAEMON/fd" -mindepth 1 | wc -l
 }
 
-mappings() {
-	wc -l <"/proc/$NONIC_TEST_DAEMON/maps"
+shared_mappings() {
+	grep -c '^[^ ]* ...s ' "/proc/$NONIC_TEST_DAEMON/maps"
 }
 
 private_kibibytes() {
@@ -33,7 +33,7 @@ private_kibibytes() {
 }
 
 is_back_to() {
-	(($(descriptors) <= $1 && $(mappings) <= $2))
+	(($(descriptors) <= $1 && $(shared_mappings) <= $2))
 }
 
 case_leaks() {
@@ -41,11 +41,12 @@ case_leaks() {
 
 	start_fabric
 	NONIC_TEST_COUNT=20 reliability --brief 'kills/killed_at_random*'
-	fds=$(descriptors) maps=$(mappings) memory=$(private_kibibytes)
+	fds=$(descriptors) maps=$(shared_mappings) memory=$(private_kibibytes)
 	echo "before: $fds descriptors, $maps mappings, $memory KiB"
 	NONIC_TEST_COUNT=${NONIC_TEST_COUNT:-100} reliability --brief 'kills/killed_at_random*'
-	wait_for is_back_to "$fds" "$maps"
-	echo "after: $(descriptors) descriptors, $(mappings) mappings, $(private_kibibytes) KiB"
+	(wait_for is_back_to "$fds" "$maps") ||
+		fail "$(ls -l "/proc/$NONIC_TEST_DAEMON/fd" && cat "/proc/$NONIC_TEST_DAEMON/maps")"
+	echo "after: $(descriptors) descriptors, $(shared_mappings) mappings, $(private_kibibytes) KiB"
 	(($(private_kibibytes) <= memory + 64)) || fail "the daemon has grown"
 }
 

@@ -131,6 +131,7 @@ static void echo(void)
 {
 	connect_pair();
 	post_receive(.length = 8);
+	meet();
 	expect_received(0, 8);
 	run(.length = 8);
 }
@@ -147,6 +148,7 @@ SOLO(processes, .once = true)
 {
 	size_t count = scaled(256);
 	struct ibv_qp *qps[count];
+	int lines[count];
 	struct meter start = read_meter();
 
 	for (size_t i = 0; i < count; i++) {
@@ -154,16 +156,19 @@ SOLO(processes, .once = true)
 			report("processes", i, start);
 		fork_target(echo);
 		qps[i] = connect_pair();
-		leave_target();
+		lines[i] = use_line(-1);
 	}
 	report("processes", count, start);
 	for (size_t i = 0; i < count; i++) {
+		use_line(lines[i]);
+		meet();
 		fill(me.buffer, 8, i);
 		post_receive(.qp = qps[i], .id = i, .offset = 8, .length = 8);
 		run(.qp = qps[i], .length = 8);
 		expect_received(i, 8);
 		expect_pattern(me.buffer + 8, 8, i);
 	}
+	use_line(-1);
 	join_children();
 }
 
