@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What a requester makes of ACKs, NAKs and responses. */
 #include "device/engine/attention.h"
+#include "device/engine/receive.h"
 #include "device/wire/arrival.h"
 #include "device/wire/translate.h"
 #include "device/wire/window.h"
@@ -92,19 +93,14 @@ static enum verdict place(struct qp *qp, struct work *work, uint32_t offset,
 
 	if (verdict != VERDICT_DONE || work->status != NONIC_SUCCESS)
 		return verdict;
-	switch (memory_copy(work->local.spans, offset, payloads, 0, length, 0)) {
-	case COPY_DONE:
-		return VERDICT_DONE;
-	case COPY_BUSY:
-		return VERDICT_BUSY;
-	case COPY_UNREACHABLE:
-		return VERDICT_UNREACHABLE;
-	default:
-		qp_note(qp, "%s from QP %u: its buffer is not mapped or not writable",
-			opcode_name(work->wqe.opcode), qp_number(qp));
-		work->status = NONIC_LOCAL_PROTECTION_ERROR;
-		return VERDICT_DONE;
-	}
+	verdict = copy_verdict(memory_copy(work->local.spans, offset, payloads, 0, length, 0),
+			       false, VERDICT_BAD_SPANS);
+	if (verdict != VERDICT_BAD_SPANS)
+		return verdict;
+	qp_note(qp, "%s from QP %u: its buffer is not mapped or not writable",
+		opcode_name(work->wqe.opcode), qp_number(qp));
+	work->status = NONIC_LOCAL_PROTECTION_ERROR;
+	return VERDICT_DONE;
 }
 
 /* Takes responses from the one at `acked`, which belongs to the oldest WQE. */

@@ -4,6 +4,7 @@
 
 #include "device/engine/attention.h"
 #include "device/engine/journal.h"
+#include "device/engine/receive.h"
 #include "device/wire/replies.h"
 #include "device/wire/translate.h"
 #include "device/wire/window.h"
@@ -61,16 +62,29 @@ static uint64_t end_in_turn(struct qp *qp, struct work *work)
 	return AT_ONCE;
 }
 
-static COLD uint64_t handle_failed_copy(struct qp *qp, struct work *work, enum copy_result result)
+static enum verdict gather(const struct span *payloads, const struct span *from, uint32_t offset,
+			   uint32_t length)
 {
-	if (result == COPY_BUSY)
-		return AT_ONCE;
-	if (result == COPY_UNREACHABLE)
-		return LINK_NEEDS_DAEMON;
+	return copy_verdict(memory_copy(payloads, 0, from, offset, length, 0), true,
+			    VERDICT_BAD_SPANS);
+}
+
+static COLD uint64_t handle_failed_copy(struct qp *qp, struct work *work, enum verdict verdict)
+{
+	if (verdict != VERDICT_BAD_SPANS)
+		return deadline_of_obstacle(verdict);
 	qp_note(qp, "%s from QP %u: its buffer is not mapped", opcode_name(work->wqe.opcode),
 		qp_number(qp));
 	work->status = NONIC_LOCAL_PROTECTION_ERROR;
 	return end_in_turn(qp, work);
+}
+
+static struct packet packet_at(const struct qp *qp, const struct work *work, uint32_t offset)
+{
+	struct ib_request request;
+
+	work_request(qp, work, offset, MIN_OF(work->length - offset, path_mtu(qp)), &request);
+	return packet_of_request(&request);
 }
 
 /* Adds packets of a SEND or WRITE, from the one at @index. */
@@ -81,18 +95,17 @@ static uint64_t add_data(struct qp *qp, struct work *work, uint32_t index, struc
 	uint32_t count = MIN_OF(MIN_OF(work->packets - index, RUN_PACKETS), room);
 	uint32_t start = index << qp->settings.mtu_shift, offset = start;
 	struct span payloads[RUN_PACKETS];
-	enum copy_result result;
+	struct packet packet;
+	enum verdict verdict;
 
 	if (!room)
 		return NEVER;
 	count = MIN_OF(count, outbox_room(outbox, path_mtu(qp)));
 	for (uint32_t i = 0; i < count; i++) {
-		struct ib_request request;
-		struct packet packet;
-
-		work_request(qp, work, offset, MIN_OF(work->length - offset, path_mtu(qp)),
-			     &request);
-		packet = packet_of_request(&request);
+		/* One middle packet is like another. */
+		if (!i || packet.flags & PACKET_FIRST || index + i + 1 == work->packets)
+			packet = packet_at(qp, work, offset);
+		packet.flags &= ~PACKET_ACK_REQUEST;
 		packet.psn = psn_add(sender->next, i);
 		if (qp_is_reliable(qp) && (packet.flags & PACKET_LAST || i + 1 == room ||
 					   (index + i + 1) % ACK_INTERVAL == 0))
@@ -100,12 +113,10 @@ static uint64_t add_data(struct qp *qp, struct work *work, uint32_t index, struc
 		payloads[i] = outbox_add(outbox, &packet);
 		offset += packet.payload_length;
 	}
-	result = offset == start ?
-			 COPY_DONE :
-			 memory_copy(payloads, 0, work->local.spans, start, offset - start, 0);
-	if (unlikely(result != COPY_DONE)) {
+	verdict = gather(payloads, work->local.spans, start, offset - start);
+	if (unlikely(verdict != VERDICT_DONE)) {
 		outbox->count -= count;
-		return handle_failed_copy(qp, work, result);
+		return handle_failed_copy(qp, work, verdict);
 	}
 	commit_sent(sender, work, count);
 	return GO_ON;
@@ -263,35 +274,20 @@ uint64_t link_run(struct qp *qp)
 	return MIN_OF(result, deadline);
 }
 
-static enum verdict verdict_of_gather(enum copy_result result)
-{
-	switch (result) {
-	case COPY_DONE:
-		return VERDICT_DONE;
-	case COPY_BUSY:
-		return VERDICT_BUSY;
-	case COPY_UNREACHABLE:
-		return VERDICT_UNREACHABLE;
-	default:
-		return VERDICT_BAD_SPANS;
-	}
-}
-
 enum verdict link_send_datagram(struct qp *qp, const struct work *work,
 				const struct ib_request *request)
 {
 	struct outbox *outbox =
 		outbox_open(qp, work_port(qp, work), &work->wqe.av, request->route.sgid);
 	struct packet packet = packet_of_request(request);
-	enum verdict verdict = VERDICT_DONE;
+	enum verdict verdict;
+	struct span payload;
 
 	if (!outbox)
 		return VERDICT_UNREACHABLE;
-	packet.psn = qp->requester.psn;
-	outbox_add(outbox, &packet);
-	if (request->length)
-		verdict = verdict_of_gather(memory_gather(packet.payload, request->spans,
-							  request->offset, request->length));
+	packet.psn = request->psn;
+	payload = outbox_add(outbox, &packet);
+	verdict = gather(&payload, request->spans, request->offset, request->length);
 	if (verdict == VERDICT_DONE && !outbox_flush(outbox))
 		verdict = VERDICT_BUSY;
 	outbox_close(outbox);

@@ -175,7 +175,10 @@ unsigned int udp_receive(const struct udp_socket *socket, uint8_t (*buffers)[UDP
 		messages[i].msg_hdr.msg_controllen = sizeof(parts[i].control);
 	}
 	received = syscall(SYS_recvmmsg, socket->fd, messages, count, MSG_DONTWAIT, NULL);
-	for (long i = 0; i < received; i++)
+	if (received <= 0)
+		return 0;
+	count = MIN_OF(count, received);
+	for (unsigned int i = 0; i < count; i++)
 		read_message(&messages[i], &parts[i], &trains[i]);
-	return MAX_OF(received, 0);
+	return count;
 }

@@ -5,7 +5,7 @@
 # only to its own version.
 # test: slow root serial timeout=900
 . "$NONIC_SOURCE_DIR/tests/wire/hosts.sh"
-require qemu-system-x86_64 cpio tshark dumpcap
+require qemu-system-x86_64 cpio nft tshark dumpcap
 root=$("$NONIC_SOURCE_DIR/buildlib/debian13" path)
 job=$PWD
 
@@ -91,6 +91,16 @@ case_2_pingpongs() {
 case_3_perftest() {
 	local command
 
+	# With -R, a client connects a second time without waiting for the server to listen again, and
+	# can outrun an emulated one. If the guest's REJ is lost, the request is simply repeated.
+	ip netns exec host1 nft -f - <<-END
+	table inet rejections {
+		chain input {
+			type filter hook input priority 0
+			udp dport 4791 @th,64,8 0x64 @th,104,24 1 @th,352,16 0x12 drop
+		}
+	}
+	END
 	for command in ib_{send,write,read,atomic}_bw\ -n\ 5\ -F\ {-x\ 1,-R}; do
 		both_ways "$command" "$command"
 	done
