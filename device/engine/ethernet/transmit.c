@@ -5,6 +5,7 @@
 #include "device/engine/ethernet/offload.h"
 #include "device/engine/ethernet/switch.h"
 #include "device/engine/link.h"
+#include "device/engine/receive.h"
 #include "kernel-headers/nonic-ethernet-abi.h"
 
 /* requester.offset holds the number of the TSO segment above the steps done for it. */
@@ -36,17 +37,10 @@ static uint32_t tag_size(const struct work *work)
 static enum verdict gather(struct transmission *sending, uint32_t at, uint32_t offset,
 			   uint32_t length)
 {
-	switch (memory_gather(frame_start(sending) + at, sending->work->local.spans, offset,
-			      length)) {
-	case COPY_DONE:
-		return VERDICT_DONE;
-	case COPY_BUSY:
-		return VERDICT_BUSY;
-	case COPY_UNREACHABLE:
-		return VERDICT_UNREACHABLE;
-	default:
-		return VERDICT_BAD_SPANS;
-	}
+	const struct span *message = sending->work->local.spans;
+
+	return copy_verdict(memory_gather(frame_start(sending) + at, message, offset, length), true,
+			    VERDICT_BAD_SPANS);
 }
 
 static void tag_and_parse(struct transmission *sending, uint32_t length)
