@@ -20,6 +20,10 @@ PROMPT = b"testpmd> "
 ENOUGH = 5000
 
 
+def at_prompt(output):
+    return output.endswith(PROMPT)
+
+
 class Testpmd:
     def __init__(self, run_options, devargs):
         cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:64]))
@@ -32,14 +36,14 @@ class Testpmd:
              "--txonly-multi-flow"],
             stdin=theirs, stdout=theirs, stderr=theirs)
         os.close(theirs)
-        self.log = self.read_to_prompt()
+        self.log = self.read_until(at_prompt)
         self.ports = range(int(re.search(r"available ports: (\d+)",
                                          self.ask("show port summary all"))[1]))
         assert self.ports, "no port was probed"
 
-    def read_to_prompt(self):
+    def read_until(self, done):
         output = b""
-        while PROMPT not in output:
+        while not done(output):
             assert select.select([self.terminal], [], [], PATIENCE)[0], f"silent after {output}"
             try:
                 output += os.read(self.terminal, 65536)
@@ -47,9 +51,9 @@ class Testpmd:
                 break
         return output.decode(errors="replace")
 
-    def ask(self, command):
+    def ask(self, command, done=at_prompt):
         os.write(self.terminal, command.encode() + b"\n")
-        answer = self.read_to_prompt()
+        answer = self.read_until(done)
         self.log = self.log[-20000:] + answer
         assert "Bad arguments" not in answer and "Command not found" not in answer, command
         return answer
@@ -129,9 +133,11 @@ def case_actions(pmd):
     pmd.ask("set fwd rxonly")
     pmd.ask("set verbose 1")
     assert "created" in pmd.ask(rule.format("mark id 77 / rss queues 1 3 end"))
-    counts = pmd.forward_until(lambda counts: sum(counts) >= BURST * QUEUES)
-    assert counts[1] and counts[3] and not counts[0] + counts[2], counts
-    assert "FDIR matched ID=0x4d" in pmd.log
+    # The forwarding thread's lines cut into the prompt, which is written letter by letter.
+    dump = pmd.ask("start tx_first", lambda output: output.count(b"ol_flags") == BURST * QUEUES)
+    pmd.ask("stop", lambda output: b"Done." in output and at_prompt(output))
+    assert dump.count("FDIR matched ID=0x4d") == BURST * QUEUES
+    assert set(re.findall(r"Receive queue=0x(\d)", dump)) == {"1", "3"}
     pmd.ask("set verbose 0")
     pmd.ask("flow flush 0")
     pmd.ask("set fwd io")
