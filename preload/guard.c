@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -10,7 +11,7 @@
 #include "preload/next.h"
 #include "preload/process.h"
 
-/* Above the standard streams, and the numbers that shell scripts choose. */
+/* Above the standard streams, and the numbers that portable shell scripts choose. */
 #define LOWEST_KEPT 10
 /* Linux's default ceiling. The table costs only the pages that are touched. */
 #define TABLE_SIZE (1 << 20)
@@ -20,6 +21,8 @@ DECLARE_NEXT(close_range);
 DECLARE_NEXT(closefrom);
 DECLARE_NEXT(dup2);
 DECLARE_NEXT(dup3);
+DECLARE_NEXT(fcntl);
+DECLARE_NEXT(fcntl64);
 
 /* By descriptor: where its number is stored. */
 static int *_Atomic *_Atomic owners;
@@ -147,3 +150,24 @@ EXPORT int dup3(int from, int to, int flags)
 {
 	return make_way(from, to) ?: NEXT(dup3)(from, to, flags);
 }
+
+/*
+ * bash asks this before `exec 10>file`. It takes a number that is open and close-on-exec
+ * for one of its own, and puts it back afterwards in place of the script's file.
+ */
+#define DEFINE_FCNTL(name)                                \
+	EXPORT int name(int fd, int command, ...)         \
+	{                                                 \
+		va_list arguments;                        \
+		void *argument;                           \
+                                                          \
+		if (command == F_GETFD && is_guarded(fd)) \
+			return fail_with(EBADF);          \
+		va_start(arguments, command);             \
+		argument = va_arg(arguments, void *);     \
+		va_end(arguments);                        \
+		return NEXT(name)(fd, command, argument); \
+	}
+
+DEFINE_FCNTL(fcntl)
+DEFINE_FCNTL(fcntl64)

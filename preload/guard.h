@@ -2,7 +2,8 @@
 /*
  * The descriptors that nonic keeps in a program. The program does not know of them,
  * so it may close them or dup2() onto them, and the stale number would then be one of
- * its own files. To close() they look closed already, and dup2() moves them aside.
+ * its own files. To close() and F_GETFD they look closed already, and dup2() moves
+ * them aside.
  */
 #ifndef NONIC_PRELOAD_GUARD_H
 #define NONIC_PRELOAD_GUARD_H

@@ -117,18 +117,16 @@ REDIRECTING(ssize_t, lgetxattr, (const char *path, const char *name, void *value
 	    (path, name, value, size))
 REDIRECTING(ssize_t, listxattr, (const char *path, char *list, size_t size), (path, list, size))
 REDIRECTING(ssize_t, llistxattr, (const char *path, char *list, size_t size), (path, list, size))
-/* clang-format on */
 
 /* The oldest realpath() on x86-64 refuses to allocate its result. */
 #ifdef __x86_64__
-											DECLARE_NEXT_VERSION(
-												realpath,
-												"GLIBC_2.3");
+DECLARE_NEXT_VERSION(realpath, "GLIBC_2.3");
 #else
-											DECLARE_NEXT(
-												realpath);
+DECLARE_NEXT(realpath);
 #endif
 DECLARE_NEXT(__realpath_chk);
+DECLARE_NEXT(canonicalize_file_name);
+/* clang-format on */
 
 static char *disguised(const char *path, char *resolved)
 {
@@ -153,5 +151,7 @@ EXPORT char *__realpath_chk(const char *path, char *resolved, size_t room)
 
 EXPORT char *canonicalize_file_name(const char *path)
 {
-	return realpath(path, NULL);
+	const char *real = REDIRECTED(path);
+
+	return disguised(path, NEXT(canonicalize_file_name)(real));
 }

@@ -35,46 +35,34 @@ static int after_stat(const char *path, struct stat *status, int result)
 }
 
 /* clang-format off */
-/* Programs built for glibc before 2.33 call the second name, with a version that never varied. */
-#define STAT_BY_PATH(name, old_name, type)					\
-	DECLARE_NEXT(name);							\
-	EXPORT int name(const char *path, type *status)				\
-	{									\
-		const char *real = REDIRECTED(path);				\
-										\
-		return after_stat(path, (void *)status, NEXT(name)(real, status));	\
-	}									\
-	int old_name(int version, const char *path, type *status);		\
-	EXPORT int old_name(int version, const char *path, type *status)	\
-	{									\
-		return name(path, status);					\
-	}
+/*
+ * Programs built for glibc before 2.33 call the second name, with a version that never varied.
+ * It must not call the first: fakeroot, in front of us, serves that one by calling the second.
+ */
+#define STAT_HOOKS(name, old_name, body, ...)						\
+	DECLARE_NEXT(name);								\
+	EXPORT int name(__VA_ARGS__) body						\
+	int old_name(int version, __VA_ARGS__);						\
+	EXPORT int old_name(int version, __VA_ARGS__) body
 
-#define STAT_BY_DESCRIPTOR(name, old_name, type)				\
-	DECLARE_NEXT(name);							\
-	EXPORT int name(int fd, type *status)					\
-	{									\
+#define STAT_BY_PATH(name, old_name, type)						\
+	STAT_HOOKS(name, old_name, {							\
+		const char *real = REDIRECTED(path);					\
+											\
+		return after_stat(path, (void *)status, NEXT(name)(real, status));	\
+	}, const char *path, type *status)
+
+#define STAT_BY_DESCRIPTOR(name, old_name, type)					\
+	STAT_HOOKS(name, old_name, {							\
 		return after_stat(NULL, (void *)status, NEXT(name)(fd, status));	\
-	}									\
-	int old_name(int version, int fd, type *status);			\
-	EXPORT int old_name(int version, int fd, type *status)			\
-	{									\
-		return name(fd, status);					\
-	}
+	}, int fd, type *status)
 
 #define STAT_AT(name, old_name, type)								\
-	DECLARE_NEXT(name);									\
-	EXPORT int name(int fd, const char *path, type *status, int flags)			\
-	{											\
+	STAT_HOOKS(name, old_name, {								\
 		const char *real = REDIRECTED(path);						\
 												\
 		return after_stat(path, (void *)status, NEXT(name)(fd, real, status, flags));	\
-	}											\
-	int old_name(int version, int fd, const char *path, type *status, int flags);		\
-	EXPORT int old_name(int version, int fd, const char *path, type *status, int flags)	\
-	{											\
-		return name(fd, path, status, flags);						\
-	}
+	}, int fd, const char *path, type *status, int flags)
 
 STAT_BY_PATH(stat, __xstat, struct stat)
 STAT_BY_PATH(stat64, __xstat64, struct stat64)

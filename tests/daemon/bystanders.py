@@ -5,6 +5,7 @@ import ctypes
 import errno
 import multiprocessing
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -46,6 +47,17 @@ class Bystanders(unittest.TestCase):
     def test_a_program_without_rdma_behaves_as_without_nonic(self):
         shell = ["bash", "-c", ORDINARY_WORK]
         self.assertEqual(run(shell), run(shell, LD_PRELOAD=""))
+
+    @unittest.skipUnless(shutil.which("fakeroot"), "fakeroot is not installed")
+    def test_fakeroot_can_stand_in_front_of_the_preload(self):
+        script = "touch owned; chown 7 owned; test -f owned && find owned -printf %U <owned"
+        self.assertEqual(run(["fakeroot", "bash", "-c", script]), (0, "7", ""))
+
+    def test_a_script_can_take_the_number_of_its_connection(self):
+        script = f"""test -c {NODE}
+            for fd in {{10..19}}; do [ -S /dev/fd/$fd ] && break; done; [ -S /dev/fd/$fd ] || exit
+            eval "exec $fd>taken"; echo text >&$fd; cat taken; test -c {NODE}"""
+        self.assertEqual(run(["bash", "-c", script]), (0, "text\n", ""))
 
     def test_it_loads_only_the_preload_and_opens_nothing(self):
         def seen(**environment):
