@@ -25,11 +25,14 @@ static const char *variable(const char *name)
 /* Another library's constructor may call a hook before this one has run. */
 static __attribute__((constructor)) void load_settings(void)
 {
-	const char *verbose = variable(ENV_VERBOSE), *without = variable(ENV_WITHOUT);
-	const char *directory = variable(ENV_DIRECTORY);
+	const char *verbose, *without, *directory;
 
+	/* Reading the environment again could race with another thread's setenv(). */
 	if (loaded || !environ)
 		return;
+	verbose = variable(ENV_VERBOSE);
+	without = variable(ENV_WITHOUT);
+	directory = variable(ENV_DIRECTORY);
 	if (directory[0] == '/')
 		snprintf(current.directory, sizeof(current.directory), "%s", directory);
 	snprintf(current.providers, sizeof(current.providers), "%s", variable(ENV_PROVIDERS));
