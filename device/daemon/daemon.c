@@ -111,6 +111,31 @@ static uint64_t take_spare_fd(uint64_t now)
 static const struct loop_hook spare_fd_hook = { .before_sleep = take_spare_fd };
 REGISTRY_ADD(loop_hooks, spare_fd_hook);
 
+static bool directory_has(const char *name)
+{
+	struct stat status;
+
+	return !raw_stat(directory_fd, name, &status);
+}
+
+/*
+ * The daemon replaces these, so they must not be the user's. Another daemon makes its lock
+ * before any of them and leaves it behind, which is why the lock is looked for last.
+ */
+static int check_no_files_are_lost(void)
+{
+	static const char *const names[] = { "sys", "dev", DAEMON_LOG_NAME, CONTROL_SOCKET_NAME };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (directory_has(names[i]) && !directory_has(DAEMON_LOCK_NAME)) {
+			daemon_log("a fabric would overwrite %s/%s; give it a directory of its own",
+				   directory_path, names[i]);
+			return EEXIST;
+		}
+	}
+	return 0;
+}
+
 /* Returns EWOULDBLOCK, silently, if the fabric has a daemon already. */
 static int claim_directory(const char *directory)
 {
@@ -124,6 +149,9 @@ static int claim_directory(const char *directory)
 		daemon_log("%s", reason);
 		return error;
 	}
+	error = check_no_files_are_lost();
+	if (error)
+		return error;
 
 	lock_fd = openat(directory_fd, DAEMON_LOCK_NAME, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (lock_fd >= 0 && !flock(lock_fd, LOCK_EX | LOCK_NB))
@@ -185,6 +213,9 @@ void daemon_stop(void)
 	timer_cancel(&linger);
 	loop_fini();
 	close_and_forget(&spare_fd);
+	/* Whatever clears /tmp of old files must not take the lock before the log. */
+	if (lock_fd >= 0)
+		futimens(lock_fd, NULL);
 	close_and_forget(&lock_fd);
 	close_and_forget(&directory_fd);
 }

@@ -149,6 +149,21 @@ case_unsafe_directory_is_refused() {
 	((EUID == 0)) || refused 125 "/usr belongs to another user" run --fabric /usr true
 }
 
+case_files_of_the_user_are_not_overwritten() {
+	local name
+
+	for name in sys/file dev/infiniband/file log control; do
+		mkdir -m 700 home
+		mkdir -p "$(dirname "home/$name")"
+		echo precious >"home/$name"
+		for _ in 1 2; do
+			refused 125 "would overwrite .*/home/${name%%/*};" run --fabric ./home true
+		done
+		expect_equal "$(cat "home/$name")" precious
+		rm -r home
+	done
+}
+
 case_default_fabric_is_per_network_namespace() {
 	local here
 
