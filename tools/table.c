@@ -64,7 +64,9 @@ static const char *format_field(const struct field *field, const void *row, char
 		snprintf(cell, CELL_SIZE, "0x%x", *u32);
 		break;
 	case FIELD_FILL:
-		if (u32[1])
+		if (u32[1] && u32[0] == RECORD_FILL_UNKNOWN)
+			snprintf(cell, CELL_SIZE, "?/%u", u32[1]);
+		else if (u32[1])
 			snprintf(cell, CELL_SIZE, "%u/%u", u32[0], u32[1]);
 		break;
 	case FIELD_U64:
@@ -151,6 +153,7 @@ json_t *json_count(uint64_t value)
 static json_t *field_to_json(const struct field *field, const void *row)
 {
 	const void *value = (const char *)row + field->offset;
+	const uint32_t *u32 = value;
 	char cell[CELL_SIZE];
 	const char *text;
 
@@ -158,12 +161,12 @@ static json_t *field_to_json(const struct field *field, const void *row)
 	case FIELD_BOOL:
 		return json_boolean(*(const bool *)value);
 	case FIELD_ID:
-		return *(const uint32_t *)value ? json_integer(*(const uint32_t *)value) :
-						  json_null();
+		return *u32 ? json_integer(*u32) : json_null();
+	case FIELD_FILL:
+		return *u32 == RECORD_FILL_UNKNOWN ? json_null() : json_integer(*u32);
 	case FIELD_U32:
 	case FIELD_KEY:
-	case FIELD_FILL:
-		return json_integer(*(const uint32_t *)value);
+		return json_integer(*u32);
 	case FIELD_U64:
 	case FIELD_BYTES:
 		return json_count(*(const uint64_t *)value);

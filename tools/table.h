@@ -14,7 +14,7 @@ enum field_type {
 	FIELD_U32,
 	FIELD_ID, /* a uint32_t; null if 0 */
 	FIELD_KEY, /* a uint32_t, in text as hex */
-	FIELD_FILL, /* a uint32_t, in text as a fraction of the one that follows it */
+	FIELD_FILL, /* a uint32_t, in text as a fraction of the next one; null if unknown */
 	FIELD_U64,
 	FIELD_BYTES, /* a uint64_t, in text with a unit */
 	FIELD_POINTER, /* a uint64_t, as a hex string in JSON too, whose numbers are too narrow */

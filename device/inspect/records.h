@@ -44,6 +44,8 @@ enum record_kind {
 #define RECORD_ADDRESS (INET6_ADDRSTRLEN + 10)
 #define RECORD_REASON 224
 #define RECORD_SRQ_QPS 64
+/* The device does not read how far a program has come in a queue of another NIC's format. */
+#define RECORD_FILL_UNKNOWN UINT32_MAX
 
 struct fabric_record {
 	uint64_t time; /* by now_ns() */

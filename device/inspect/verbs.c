@@ -68,6 +68,11 @@ static void describe_pd(struct walk *walk, const void *object)
 }
 OBJECT_SOURCE(PD, UVERBS_OBJECT_PD, describe_pd);
 
+static uint32_t rq_fill(const struct rq *rq)
+{
+	return rq->foreign ? RECORD_FILL_UNKNOWN : engine_rq_fill(rq);
+}
+
 static void describe_peer(struct qp_record *record, const struct qp *qp)
 {
 	const struct nonic_av *av = &qp->settings.av;
@@ -98,7 +103,7 @@ static void describe_qp(struct walk *walk, const void *object)
 		.connected = qp_is_connected(qp),
 		.send_psn = qp->requester.psn,
 		.receive_psn = qp->responder.psn,
-		.send_fill = qp->sq_entries ? engine_sq_fill(qp) : 0,
+		.send_fill = qp->foreign ? RECORD_FILL_UNKNOWN : engine_sq_fill(qp),
 		.send_depth = handle->cap.max_send_wr,
 		.traffic = { sent->messages, sent->bytes, received->messages, received->bytes },
 	};
@@ -107,7 +112,7 @@ static void describe_qp(struct walk *walk, const void *object)
 	if (handle != list_first(&handle->body->handles, struct uverbs_qp, link))
 		return;
 	if (qp->rq && !handle->srq) {
-		record.receive_fill = engine_rq_fill(&fabric->rqs[qp->rq]);
+		record.receive_fill = rq_fill(&fabric->rqs[qp->rq]);
 		record.receive_depth = handle->cap.max_recv_wr;
 	}
 	if (record.connected)
@@ -126,7 +131,7 @@ static void describe_cq(struct walk *walk, const void *object)
 	struct cq_record record = {
 		.owner = owner_of(object),
 		.number = cq_index(cq->engine),
-		.fill = engine_cq_fill(cq->engine),
+		.fill = cq->engine->foreign ? RECORD_FILL_UNKNOWN : engine_cq_fill(cq->engine),
 		.depth = cq->cqe,
 		.vector = cq->vector,
 		.users = cq->object.users,
@@ -163,7 +168,7 @@ static void describe_srq(struct walk *walk, const void *object)
 		.number = rq_index(rq),
 		.pd = rq->pd,
 		.cq = rq->cq,
-		.fill = engine_rq_fill(rq),
+		.fill = rq_fill(rq),
 		.depth = srq->max_wr,
 		.limit = rq->limit,
 		.users = srq->object.users,
@@ -186,7 +191,7 @@ static void describe_wq(struct walk *walk, const void *object)
 		.number = rq_index(rq),
 		.pd = rq->pd,
 		.cq = rq->cq,
-		.fill = engine_rq_fill(rq),
+		.fill = rq_fill(rq),
 		.depth = wq->max_wr,
 		.received_messages = rq->received.messages,
 		.received_bytes = rq->received.bytes,

@@ -152,5 +152,17 @@ class Busy(Scene):
         subprocess.run(['nonic', 'run', 'sh', '-c', watch], check=True, timeout=30)
 
 
+class Models(unittest.TestCase):
+    def test_a_fill_that_is_unknown_is_not_shown_as_0(self):
+        for model in 'mana', 'mlx5':
+            with self.subTest(model):
+                command = ['nonic', 'run', '--fabric', model, '--model', model, 'raw-queues']
+                status = json.loads(output(*command, 'nonic status --json'))
+                self.assertIsNone(only(status['qps'])['send_fill'])
+                self.assertIsNone(only(status['wqs'])['fill'])
+                self.assertEqual([cq['fill'] for cq in status['cqs']], [None, None])
+                self.assertRegex(output(*command, 'nonic status'), r'RAW\w* .* \?/[1-9]')
+
+
 if __name__ == '__main__':
     unittest.main()
