@@ -66,6 +66,13 @@ void qp_enter_error(struct qp *qp)
 	attention_call(qp_index(qp), AT_ONCE);
 }
 
+/* The event goes first, so that the daemon can finish this for a thread that dies in between. */
+void qp_enter_error_with(struct qp *qp, enum queue_event event)
+{
+	atomic_fetch_or(&qp->events, 1U << event);
+	qp_enter_error(qp);
+}
+
 void refusal_set(const char *format, ...)
 {
 	va_list arguments;

@@ -36,6 +36,9 @@ static inline const char *refusal(void)
 /* Moves a QP to ERROR, holding either of its locks, and has the daemon see to the flush. */
 void qp_enter_error(struct qp *qp);
 
+/* The same with @event, which nobody hears of before the state has changed. */
+void qp_enter_error_with(struct qp *qp, enum queue_event event);
+
 /* Records why a request of @qp, or one aimed at it, was refused or dropped. */
 void qp_note(struct qp *qp, const char *format, ...) PRINTF_LIKE(2, 3) COLD;
 

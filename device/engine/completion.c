@@ -31,6 +31,9 @@ static COLD void cq_overrun(struct cq *cq)
 NOINLINE bool cq_has_drained(struct cq *cq)
 {
 	location_load32(&cq->record, offsetof(struct nonic_cq_record, consumed), &cq->consumed);
+	/* This runs at least once a lap, which keeps `placed` from seeming recent after a wrap. */
+	if (cq->tail - cq->placed > cq->entries)
+		cq->placed = cq->tail - cq->entries;
 	return !cq_is_full(cq);
 }
 
@@ -105,11 +108,13 @@ static bool held_back_by_moderation(struct cq *cq)
 {
 	if (!cq->moderation_us || cq->moderation_count == 1)
 		return false;
-	if (!cq->moderated) {
-		cq->moderation_due = now_ns() + cq->moderation_us * NS_PER_US;
-		attention_call(cq_doorbell(cq), cq->moderation_due);
-	}
-	return ++cq->moderated != cq->moderation_count;
+	if (cq->moderated)
+		return ++cq->moderated != cq->moderation_count;
+	/* The daemon looks at both with no lock, as soon as it is called. */
+	cq->moderation_due = now_ns() + cq->moderation_us * NS_PER_US;
+	cq->moderated = 1;
+	attention_call(cq_doorbell(cq), cq->moderation_due);
+	return true;
 }
 
 NOINLINE void cq_signal(struct cq *cq, bool solicited)

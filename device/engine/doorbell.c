@@ -52,17 +52,6 @@ static bool flush_wq(struct rq *rq)
 	return done;
 }
 
-static bool place_cq(struct cq *cq)
-{
-	bool done;
-
-	if (!lock_take(&cq->lock, LOCK_CQ))
-		return false;
-	done = !placement_drain(cq);
-	lock_release(&cq->lock);
-	return done;
-}
-
 bool doorbell_run(uint32_t doorbell)
 {
 	bool done;
@@ -72,7 +61,7 @@ bool doorbell_run(uint32_t doorbell)
 	if (doorbell < FIRST_CQ_DOORBELL)
 		done = flush_wq(&fabric->rqs[doorbell]);
 	else
-		done = place_cq(&fabric->cqs[doorbell - FIRST_CQ_DOORBELL]);
+		done = !placement_settle_cq(&fabric->cqs[doorbell - FIRST_CQ_DOORBELL]);
 	if (!done) {
 		if (doorbell >= FIRST_CQ_DOORBELL)
 			fabric->cqs[doorbell - FIRST_CQ_DOORBELL].wants_placing = true;

@@ -14,6 +14,7 @@
 /* Up to this size, one call on the memory descriptor is cheaper than process_vm_writev. */
 #define DESCRIPTOR_IS_CHEAPER 2048
 #define TRANSFER_PIECES 72
+#define PID_TRUST_NS (100 * NS_PER_US)
 
 /* A position in an array of spans. */
 struct cursor {
@@ -73,6 +74,23 @@ static enum transfer_result transfer_by_descriptor(const struct transfer *transf
 	return TRANSFERRED;
 }
 
+/*
+ * A pid outlives exec and is reused after exit, and the daemon may be slow to hear of either. The
+ * memory descriptor reads as empty at once, so it is asked whenever its last answer is too old.
+ */
+static bool address_space_is_gone(struct peer *peer)
+{
+	uint64_t now = now_ns();
+	char byte;
+
+	if (now - atomic_load_explicit(&peer->seen_alive, memory_order_relaxed) < PID_TRUST_NS)
+		return false;
+	if (!syscall(SYS_pread64, peer->memory_fd, &byte, sizeof(byte), 0L))
+		return true;
+	atomic_store_explicit(&peer->seen_alive, now, memory_order_relaxed);
+	return false;
+}
+
 static enum transfer_result transfer_with(const struct transfer *transfer, struct peer *peer)
 {
 	pid_t pid = atomic_load_explicit(&peer->pid, memory_order_relaxed);
@@ -81,8 +99,11 @@ static enum transfer_result transfer_with(const struct transfer *transfer, struc
 			       transfer->length <= DESCRIPTOR_IS_CHEAPER;
 
 	if (pid && (!has_descriptor || !one_small_piece || transfer->needs_protections)) {
-		long moved =
-			syscall(transfer->writes ? SYS_process_vm_writev : SYS_process_vm_readv,
+		long moved;
+
+		if (has_descriptor && address_space_is_gone(peer))
+			return TRANSFER_GONE;
+		moved = syscall(transfer->writes ? SYS_process_vm_writev : SYS_process_vm_readv,
 				pid, transfer->local, (unsigned long)transfer->local_count,
 				transfer->remote, (unsigned long)transfer->remote_count, 0UL);
 
@@ -156,15 +177,20 @@ static enum copy_result transfer_add(struct transfer *transfer, bool writes, str
 	return COPY_DONE;
 }
 
-/* The kernel copies one range after another, but the bytes within one in any order. */
-static void transfer_split_last_byte(struct transfer *transfer)
+/*
+ * The kernel copies one range after another, but the bytes within one in any order. So the last
+ * byte gets a range of its own. An aligned last word stays whole, as it lands from a NIC.
+ */
+static void transfer_split_tail(struct transfer *transfer)
 {
 	struct iovec *last = &transfer->remote[transfer->remote_count - 1];
+	uintptr_t end = (uintptr_t)last->iov_base + last->iov_len;
+	size_t word = sizeof(uint64_t), tail = end % word || last->iov_len < word ? 1 : word;
 
-	if (last->iov_len == 1)
+	if (last->iov_len == tail)
 		return;
-	last->iov_len--;
-	last[1] = (struct iovec){ (void *)((uintptr_t)last->iov_base + last->iov_len), 1 };
+	last->iov_len -= tail;
+	last[1] = (struct iovec){ (void *)(end - tail), tail };
 	transfer->remote_count++;
 }
 
@@ -236,7 +262,7 @@ static enum copy_result copy_piece(struct transfer *transfer, struct cursor to, 
 	}
 	result = transfer_add(transfer, true, to, source, *length);
 	if (!result && ordered)
-		transfer_split_last_byte(transfer);
+		transfer_split_tail(transfer);
 	return result;
 }
 

@@ -202,7 +202,7 @@ static void forget_deferred(struct cq *cq)
 				 ~(UINT64_C(1) << (cq->deferring_slot % 64)));
 }
 
-enum verdict placement_drain(struct cq *cq)
+static enum verdict drain(struct cq *cq)
 {
 	struct nonic_cq_record *record;
 	uint8_t *cqes, *ring;
@@ -216,12 +216,15 @@ enum verdict placement_drain(struct cq *cq)
 		caller.unreachable = true;
 		return VERDICT_UNREACHABLE;
 	}
-	if (process_is_alive(cq->ring.process) && !is_drained(cq, record)) {
+	/* With its owner dead the bytes go nowhere, but a forked child still waits for PLACED. */
+	if (!is_drained(cq, record)) {
 		/* The daemon finds this lock through the CQ's, should its holder die. */
 		fabric_lock *lock = (fabric_lock *)&record->place_lock;
-		uint32_t unlocked = 0;
+		uint32_t unlocked = 0, orphaned = NONIC_PLACE_LOCK_PROGRAM;
 		bool placed;
 
+		if (!process_is_alive(cq->ring.process))
+			atomic_compare_exchange_strong(lock, &orphaned, 0);
 		if (!atomic_compare_exchange_strong(lock, &unlocked, caller.process) &&
 		    !lock_contended(lock))
 			return VERDICT_BUSY;
@@ -234,13 +237,13 @@ enum verdict placement_drain(struct cq *cq)
 	return VERDICT_DONE;
 }
 
-static NOINLINE enum verdict settle_cq(struct cq *cq)
+NOINLINE enum verdict placement_settle_cq(struct cq *cq)
 {
 	enum verdict verdict;
 
 	if (!lock_take(&cq->lock, LOCK_CQ))
 		return VERDICT_BUSY;
-	verdict = placement_drain(cq);
+	verdict = drain(cq);
 	lock_release(&cq->lock);
 	return verdict;
 }
@@ -278,7 +281,7 @@ enum verdict placement_settle(uint32_t id, uint64_t address, uint64_t length)
 
 			if (unlikely(address < end &&
 				     (start <= address || start - address < length))) {
-				enum verdict verdict = settle_cq(cq);
+				enum verdict verdict = placement_settle_cq(cq);
 
 				if (verdict)
 					return verdict;

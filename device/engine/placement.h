@@ -50,10 +50,8 @@ static inline void cqe_mark_staged(struct nonic_cqe *cqe, uint32_t tail)
 /* Tells the poller of staged pieces that have no CQE yet. */
 void placement_announce(struct cq *cq);
 
-/* Places all that waits in the CQ, whose lock is held. Gives DONE, BUSY or UNREACHABLE. */
-enum verdict placement_drain(struct cq *cq);
-
-/* Hold no CQ's lock. Gives DONE, BUSY or UNREACHABLE. */
+/* These place what waits in a CQ, or for a range. Hold no CQ's lock. DONE, BUSY or UNREACHABLE. */
+enum verdict placement_settle_cq(struct cq *cq);
 enum verdict placement_settle(uint32_t process, uint64_t address, uint64_t length);
 
 static inline enum verdict span_settle(const struct span *span)

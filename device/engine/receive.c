@@ -32,8 +32,7 @@ static COLD enum verdict rq_corrupt(struct rq *rq, const char *fault)
 
 		qp_note(qp, "%s", refusal());
 		qp_tell(qp, NONIC_FATAL_ERROR);
-		qp_enter_error(qp);
-		qp_raise(qp, EVENT_QP_FATAL);
+		qp_enter_error_with(qp, EVENT_QP_FATAL);
 	}
 	return VERDICT_DROPPED;
 }
@@ -127,8 +126,10 @@ void receive_taken(struct rq *rq)
 		return;
 	reread_posted(rq);
 	if (rq->posted - rq->head < rq->limit) {
+		/* In this order a death cannot lose the event, and the daemon is not called early. */
+		atomic_fetch_or(&rq->events, 1U << EVENT_SRQ_LIMIT_REACHED);
 		rq->limit = 0;
-		rq_raise(rq, EVENT_SRQ_LIMIT_REACHED);
+		attention_call(rq_index(rq), AT_ONCE);
 	}
 }
 

@@ -57,13 +57,18 @@ bool requester_complete(struct qp *qp, const struct work *work)
 
 void requester_fail(struct qp *qp, enum nonic_status status)
 {
-	uint32_t state = qp_state(qp);
-
 	journal_discard();
 	qp->requester.outcome = status + 1;
 	qp->requester.wait = WAIT_NONE;
 	port_count(qp->settings.port, COUNT_REQUESTER_ERROR);
 	qp_tell(qp, status);
+	requester_stop(qp);
+}
+
+void requester_stop(struct qp *qp)
+{
+	uint32_t state = qp_state(qp);
+
 	/* An unreliable QP goes on receiving. */
 	if (qp->type != QP_UD && qp->type != QP_UC)
 		qp_enter_error(qp);
@@ -177,9 +182,9 @@ static NOINLINE void check_drained(struct qp *qp)
 
 	if (requester->on_link ? !link_is_idle(qp) : local_has_begun(requester))
 		return;
+	requester->draining = false;
 	if (qp->settings.notify_drained)
 		qp_raise(qp, EVENT_SQ_DRAINED);
-	requester->draining = false;
 }
 
 /* While the program may poll, the daemon stays out of its way. */
@@ -202,18 +207,26 @@ static NOINLINE bool hand_over(struct qp *qp, uint64_t due)
 	return pollable;
 }
 
+static bool qp_is_sending(const struct qp *qp)
+{
+	return qp_state(qp) == QP_RTS || qp_state(qp) == QP_SQD;
+}
+
+static bool needs_link(const struct qp *qp)
+{
+	return qp->requester.on_link || (requester_wants_link(qp) && qp_is_connected(qp));
+}
+
 NOINLINE FLATTEN bool requester_run(struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
 	uint64_t due = NEVER;
 
-	if (likely(qp_state(qp) == QP_RTS || qp_state(qp) == QP_SQD)) {
-		if (likely(!requester->on_link &&
-			   !(requester_wants_link(qp) && qp_is_connected(qp))))
-			due = local_run(qp);
-		else
-			due = run_either_path(qp);
-	}
+	if (likely(qp_is_sending(qp) && !needs_link(qp)))
+		due = local_run(qp);
+	/* Asked again, since the local path stops if packets are called for while it runs. */
+	if (unlikely(due == NEVER && qp_is_sending(qp) && needs_link(qp)))
+		due = run_either_path(qp);
 	if (unlikely(qp_state(qp) >= QP_SQE))
 		due = flush(qp);
 	else if (unlikely(requester->draining))

@@ -17,6 +17,7 @@ struct peer {
 	/* A process dies with no grace period, so its descriptor is counted while in use. */
 	_Atomic uint32_t users;
 	_Atomic pid_t pid; /* 0 if process_vm_writev cannot name or reach it */
+	_Atomic uint64_t seen_alive; /* when its address space was last known to exist */
 	int memory_fd;
 	bool open;
 };

@@ -100,11 +100,13 @@ static void enter_error(struct qp *qp, enum verdict verdict)
 	journal_discard();
 	port_count(qp->settings.port, COUNT_RESPONDER_ERROR);
 	qp_tell(qp, status ?: verdict_status(verdict));
-	if (!status)
-		qp_raise(qp, verdict == VERDICT_ACCESS_ERROR	? EVENT_QP_ACCESS_ERROR :
-			     verdict == VERDICT_INVALID_REQUEST ? EVENT_QP_REQUEST_ERROR :
-								  EVENT_QP_FATAL);
-	qp_enter_error(qp);
+	if (status)
+		qp_enter_error(qp);
+	else
+		qp_enter_error_with(qp, verdict == VERDICT_ACCESS_ERROR ? EVENT_QP_ACCESS_ERROR :
+					verdict == VERDICT_INVALID_REQUEST ?
+									  EVENT_QP_REQUEST_ERROR :
+									  EVENT_QP_FATAL);
 	responder_flush(qp);
 }
 

@@ -189,6 +189,9 @@ bool requester_complete(struct qp *qp, const struct work *work);
 /* Fails the oldest WQE with @status, and the QP with it. Give the reason by qp_note() first. */
 void requester_fail(struct qp *qp, enum nonic_status status);
 
+/* The last step of that: moves the QP to ERROR, or an unreliable one to SQE. */
+void requester_stop(struct qp *qp);
+
 /* The status that a fatal NAK gives. */
 enum nonic_status verdict_status(enum verdict verdict);
 

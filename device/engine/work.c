@@ -69,8 +69,7 @@ static COLD bool sq_corrupt(struct qp *qp, const char *fault)
 		return false;
 	qp_note(qp, "the send queue's %s", fault);
 	qp_tell(qp, NONIC_FATAL_ERROR);
-	qp_enter_error(qp);
-	qp_raise(qp, EVENT_QP_FATAL);
+	qp_enter_error_with(qp, EVENT_QP_FATAL);
 	return false;
 }
 

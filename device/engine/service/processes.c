@@ -71,25 +71,18 @@ static void free_locks(struct engine_thread *thread, uint32_t process)
 	for (int kind = LOCK_KINDS - 1; kind >= 0; kind--) {
 		uint32_t offset = atomic_exchange(&thread->held[kind], 0);
 		fabric_lock *lock = (fabric_lock *)((char *)fabric + offset);
-		struct qp *qp = NULL;
 
 		if (!offset || *lock != process)
 			continue;
 		if (kind == LOCK_CQ)
 			cq_recover(container_of(lock, struct cq, lock), process);
 		else if (kind == LOCK_REQUESTER)
-			qp = container_of(lock, struct qp, requester.lock);
+			qp_recover(container_of(lock, struct qp, requester.lock));
 		else if (kind == LOCK_RESPONDER)
-			qp = container_of(lock, struct qp, responder.lock);
-		lock_release(lock);
-
-		/* It may have been about to call the daemon for any of them. */
-		if (qp) {
-			qp->requester.missed = true;
-			attention_call(qp_index(qp), AT_ONCE);
-		} else if (kind == LOCK_RQ) {
+			qp_recover(container_of(lock, struct qp, responder.lock));
+		else if (kind == LOCK_RQ)
 			attention_call(rq_index(container_of(lock, struct rq, lock)), AT_ONCE);
-		}
+		lock_release(lock);
 	}
 }
 

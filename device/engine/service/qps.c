@@ -11,6 +11,9 @@
 #define FIRST_INDEX 16
 #define GENERATIONS ((MULTICAST_QPN + 1) / FABRIC_QPS)
 
+#define FATAL_EVENTS \
+	(1U << EVENT_QP_FATAL | 1U << EVENT_QP_REQUEST_ERROR | 1U << EVENT_QP_ACCESS_ERROR)
+
 static struct pool pool = { .extent = FIRST_INDEX, .limit = FABRIC_QPS - 1 };
 
 static bool has_own_rq(const struct qp *qp)
@@ -113,6 +116,8 @@ static bool reset(struct qp *qp)
 	if (!responder_release_wqe(qp))
 		return false;
 	link_stop(qp);
+	queue_report_events(qp_index(qp), &qp->events);
+	scheduler_restart(qp_index(qp));
 	tell_if_asked(qp);
 	count_link_use(qp, -1);
 	qp->remote = false;
@@ -184,8 +189,7 @@ void engine_qp_fail(struct qp *qp, const char *reason)
 		return;
 	qp_note(qp, "%s", reason);
 	qp_tell(qp, NONIC_FATAL_ERROR);
-	qp_enter_error(qp);
-	qp_raise(qp, EVENT_QP_FATAL);
+	qp_enter_error_with(qp, EVENT_QP_FATAL);
 }
 
 void qps_fail_users(const struct cq *cq, const struct rq *srq)
@@ -214,6 +218,7 @@ int engine_qp_destroy(struct qp *qp)
 {
 	if (!lock_both(qp))
 		return ENGINE_BUSY;
+	qp->events = 0;
 	if (!reset(qp)) {
 		unlock_both(qp);
 		return ENGINE_BUSY;
@@ -224,12 +229,24 @@ int engine_qp_destroy(struct qp *qp)
 	segment_put(qp->sq_ring.segment);
 	segment_put(qp->sq_record.segment);
 	zero_between(qp, &qp->requester);
-	qp->events = 0;
 	unlock_both(qp);
 
 	queue_unregister(qp_index(qp));
 	pool_return(&pool, qp_index(qp));
 	return 0;
+}
+
+void qp_recover(struct qp *qp)
+{
+	bool working = qp_state(qp) != QP_RESET && qp_state(qp) != QP_ERROR;
+
+	if (working && (qp->responder.held_status || qp->events & FATAL_EVENTS))
+		qp_enter_error(qp);
+	else if (working && qp->requester.outcome > NONIC_SUCCESS + 1)
+		requester_stop(qp);
+	/* It may also have been about to call the daemon. */
+	qp->requester.missed = true;
+	attention_call(qp_index(qp), AT_ONCE);
 }
 
 bool qp_serve(struct qp *qp, uint64_t now)
@@ -243,6 +260,8 @@ bool qp_serve(struct qp *qp, uint64_t now)
 		doorbell_run_qp(qp);
 	else if (due != NEVER)
 		attention_call(qp_index(qp), due);
-	queue_report_events(qp_index(qp), &qp->events);
+	/* Whoever is failing the QP calls again once its state shows that. */
+	if (!(qp->events & FATAL_EVENTS) || qp_state(qp) == QP_ERROR)
+		queue_report_events(qp_index(qp), &qp->events);
 	return qp_state(qp) == QP_ERROR && has_own_rq(qp);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "device/engine/doorbell.h"
+#include "device/engine/placement.h"
 #include "device/engine/receive.h"
 #include "device/engine/service/service.h"
 
@@ -41,6 +42,7 @@ void rq_detach_ring(struct rq *rq)
 
 void rq_restart(struct rq *rq)
 {
+	scheduler_restart(rq_index(rq));
 	rq->head = 0;
 	rq->posted = 0;
 	if (!rq->foreign)
@@ -136,6 +138,12 @@ int engine_rq_destroy(struct rq *rq)
 
 	if (!lock_take(&rq->lock, LOCK_RQ))
 		return ENGINE_BUSY;
+	/* An XRC target may have staged part of a message, which will now never have a CQE. */
+	if (rq->xrcd && placement_settle_cq(&fabric->cqs[rq->cq])) {
+		lock_release(&rq->lock);
+		return ENGINE_BUSY;
+	}
+	scheduler_restart(rq_index(rq));
 	if (rq->xrcd && fabric->link_open)
 		cq_count_link_user(rq->cq, -1);
 	port_retire_traffic(rq->port, &none, &rq->received);

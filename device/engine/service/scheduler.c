@@ -127,6 +127,11 @@ static void serve_queue(uint32_t doorbell, uint64_t now)
 	visit->rechecks = recheck ? MIN_OF(visit->rechecks + 1, RECHECK_DOUBLINGS) : 0;
 }
 
+void scheduler_restart(uint32_t doorbell)
+{
+	visits[doorbell].rechecks = 0;
+}
+
 void engine_awake(void)
 {
 	atomic_store_explicit(&fabric->daemon_wakes_at, 0, memory_order_relaxed);

@@ -42,6 +42,12 @@ bool qp_serve(struct qp *qp, uint64_t now);
 bool rq_serve(struct rq *rq);
 void cq_serve(struct cq *cq, uint64_t now);
 
+/* Finishes failing a QP for a thread that died doing so. Its lock has not been freed yet. */
+void qp_recover(struct qp *qp);
+
+/* Forgets how long a queue has been in error. */
+void scheduler_restart(uint32_t doorbell);
+
 /* Takes up calls for attention that a dying process left half made. */
 void scheduler_rescan(void);
 
