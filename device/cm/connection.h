@@ -121,7 +121,7 @@ unsigned int cm_connection_count(void);
 /* From the layer below. May lose the MAD, and never calls cm_receive() before it returns. */
 void cm_transmit(const struct cm_peer *to, const uint8_t mad[CM_MAD_SIZE]);
 
-/* From the layer above: a new request, to adopt, refuse or ignore. */
-void cm_request_arrived(const struct cm_peer *peer, const struct cm_message *request);
+/* From the layer above: a new request, to adopt, refuse or ignore. False if nobody listens. */
+bool cm_request_arrived(const struct cm_peer *peer, const struct cm_message *request);
 
 #endif

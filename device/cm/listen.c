@@ -110,29 +110,33 @@ static void offer(struct cm_id *listener, const struct arrival *arrival)
 	listener->backlog--;
 }
 
-void cm_request_arrived(const struct cm_peer *peer, const struct cm_message *request)
+static void consider(struct cm_id *listener, const struct arrival *arrival)
 {
-	struct arrival arrival = { .peer = peer, .request = request };
-	struct cm_id *listener;
 	enum cm_verdict verdict;
 
-	find_path(&arrival);
-	listener = find_listener(&arrival);
-	if (!listener) {
-		cm_refuse(peer, request, CM_REJ_INVALID_SERVICE_ID);
-		return;
-	}
-	if (listener->qp_type && listener->qp_type != passive_qp_type(request)) {
-		cm_refuse(peer, request, CM_REJ_INVALID_TRANSPORT);
+	if (listener->qp_type && listener->qp_type != passive_qp_type(arrival->request)) {
+		cm_refuse(arrival->peer, arrival->request, CM_REJ_INVALID_TRANSPORT);
 		return;
 	}
 	/* As on Linux, a full backlog loses the request, and a retry finds room. */
 	if (!listener->backlog)
 		return;
 
-	verdict = cm_hooks_judge(listener, peer);
+	verdict = cm_hooks_judge(listener, arrival->peer);
 	if (verdict == CM_PROCEED)
-		offer(listener, &arrival);
+		offer(listener, arrival);
 	else if (verdict == CM_FORCE_REJECT)
-		cm_refuse(peer, request, CM_REJ_CONSUMER);
+		cm_refuse(arrival->peer, arrival->request, CM_REJ_CONSUMER);
+}
+
+bool cm_request_arrived(const struct cm_peer *peer, const struct cm_message *request)
+{
+	struct arrival arrival = { .peer = peer, .request = request };
+	struct cm_id *listener;
+
+	find_path(&arrival);
+	listener = find_listener(&arrival);
+	if (listener)
+		consider(listener, &arrival);
+	return listener;
 }

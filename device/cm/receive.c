@@ -5,6 +5,20 @@
 /* How long an MRA asks the peer to wait for a program: 69 s, as Linux does. */
 #define SERVICE_TIMEOUT 24
 
+/*
+ * Programs such as perftest tell their peer to connect and only then listen. A NIC takes so long
+ * to make the peer's QP that they win that race, so a request that finds no listener gets one
+ * more try, as if it had been this slow to arrive.
+ */
+#define GRACE_NS (200 * NS_PER_MS)
+#define MAX_EARLY_REQUESTS 64
+
+struct early_request {
+	struct cm_peer from;
+	struct cm_message request;
+	struct timer timer;
+};
+
 static void ask_for_time(struct cm_connection *connection, enum cm_subject subject)
 {
 	struct cm_message mra = {
@@ -58,7 +72,8 @@ static int check_req(const struct cm_peer *from, const struct cm_message *req, s
 	return end_if_stale(from, req->ca_guid, req->qpn) ? CM_REJ_STALE_CONNECTION : 0;
 }
 
-static void receive_request(const struct cm_peer *from, const struct cm_message *request)
+/* Returns false, having done nothing, if nobody listens. */
+static bool try_request(const struct cm_peer *from, const struct cm_message *request)
 {
 	struct cm_connection *known = cm_connection_by_request(from, request->local_id);
 	struct cm_peer peer = *from;
@@ -66,13 +81,40 @@ static void receive_request(const struct cm_peer *from, const struct cm_message 
 
 	if (known) {
 		request_repeated(known, request);
-		return;
+		return true;
 	}
 	reason = request->type == CM_REQ ? check_req(from, request, &peer) : 0;
-	if (reason)
-		cm_refuse(from, request, reason);
-	else
-		cm_request_arrived(&peer, request);
+	if (!reason)
+		return cm_request_arrived(&peer, request);
+	cm_refuse(from, request, reason);
+	return true;
+}
+
+static void grace_over(struct timer *timer)
+{
+	struct early_request *early = container_of(timer, struct early_request, timer);
+
+	if (!try_request(&early->from, &early->request))
+		cm_refuse(&early->from, &early->request, CM_REJ_INVALID_SERVICE_ID);
+}
+
+static void receive_request(const struct cm_peer *from, const struct cm_message *request)
+{
+	static struct early_request waiting[MAX_EARLY_REQUESTS];
+
+	if (try_request(from, request))
+		return;
+	for (struct early_request *early = waiting; early < waiting + ARRAY_SIZE(waiting);
+	     early++) {
+		if (early->timer.armed)
+			continue;
+		early->from = *from;
+		early->request = *request;
+		timer_init(&early->timer, grace_over);
+		timer_arm(&early->timer, now_ns() + GRACE_NS);
+		return;
+	}
+	cm_refuse(from, request, CM_REJ_INVALID_SERVICE_ID);
 }
 
 static void receive_rep(struct cm_connection *connection, const struct cm_message *rep)

@@ -245,6 +245,7 @@ static void rejects_as_linux_does(void **state)
 	load("cm-reject", 2);
 	world_start("192.0.2.2");
 	world_deliver(&captured[0]);
+	assert_true(world_expire());
 	assert_memory_equal(expect_sent(CM_REJ).bytes, captured[1].bytes, CM_MAD_SIZE);
 }
 

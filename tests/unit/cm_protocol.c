@@ -225,6 +225,24 @@ static void an_unread_request_dies_with_its_listener(void **state)
 	expect_event_of(client, CM_EVENT_REJECTED, CM_REJ_CONSUMER);
 }
 
+static void a_listener_may_be_a_little_late(void **state)
+{
+	struct world_mad req;
+
+	destroy(listener);
+	req = pass(CM_REQ);
+	world_deliver(&req);
+	expect_quiet();
+	caller_listen(RDMA_PS_TCP, HOST, PORT, 2);
+	assert_true(world_expire());
+	expect_event(CM_EVENT_CONNECT_REQUEST, 0);
+	/* The copy is still known for one. */
+	if (!world.sent_count)
+		assert_true(world_expire());
+	expect_sent(CM_MRA);
+	expect_quiet();
+}
+
 static void a_full_backlog_defers_a_request(void **state)
 {
 	struct world_mad second;
@@ -266,6 +284,8 @@ static void expect_refused(struct world_mad mad, const struct cm_message *req, u
 {
 	cm_mad_encode(req, mad.bytes);
 	world_deliver(&mad);
+	if (reason == CM_REJ_INVALID_SERVICE_ID)
+		assert_true(world_expire());
 	mad = expect_sent(CM_REJ);
 	assert_int_equal(decoded(&mad).status, reason);
 	expect_quiet();
@@ -353,6 +373,7 @@ int main(void)
 		TEST(both_sides_may_disconnect_at_once),
 		TEST(a_withdrawn_request_cannot_be_accepted),
 		TEST(an_unread_request_dies_with_its_listener),
+		TEST(a_listener_may_be_a_little_late),
 		TEST(a_full_backlog_defers_a_request),
 		TEST(a_qp_offered_twice_ends_its_old_connection),
 		TEST(a_stranger_cannot_disconnect),
