@@ -214,6 +214,11 @@ bool packet_is_ack(const uint8_t *data)
 	return operations[data[0] & OPCODE_OPERATION].kind == PACKET_ACK;
 }
 
+void packet_request_ack(uint8_t *data)
+{
+	data[2 * sizeof(uint32_t)] |= BTH_ACK_REQUEST >> 24;
+}
+
 enum packet_defect packet_parse(uint8_t *data, size_t size, struct packet *packet)
 {
 	const struct operation *operation;

@@ -109,6 +109,9 @@ static inline bool packet_is_response(const struct packet *packet)
 /* Whether the packet that starts at @data is an ACK or a NAK. */
 bool packet_is_ack(const uint8_t *data);
 
+/* Sets AckReq in the packet that starts at @data, before it is sealed. */
+void packet_request_ack(uint8_t *data);
+
 /* Decodes a datagram that anyone may have written. The ICRC is the caller's to check. */
 enum packet_defect packet_parse(uint8_t *data, size_t size, struct packet *packet);
 

@@ -109,7 +109,7 @@ static void reply(struct qp *qp, const struct ib_request *request, enum verdict 
 		receiver->refusing &= verdict == VERDICT_DUPLICATE;
 		if (opcode_is_fetch(request->opcode))
 			owe_response(qp, request, original, verdict == VERDICT_DUPLICATE);
-		else if (ack_requested)
+		else if (ack_requested || verdict == VERDICT_DUPLICATE)
 			owe_ack(qp);
 		break;
 	case VERDICT_OUT_OF_SEQUENCE:
@@ -161,8 +161,7 @@ static size_t take_request(struct qp *qp, const struct arrival *arrivals, size_t
 	if (*verdict == VERDICT_BUSY || *verdict == VERDICT_UNREACHABLE)
 		return 0;
 	if (qp_is_reliable(qp))
-		reply(qp, &request, *verdict, original,
-		      merged.flags & (PACKET_ACK_REQUEST | PACKET_LAST));
+		reply(qp, &request, *verdict, original, merged.flags & PACKET_ACK_REQUEST);
 	return run;
 }
 

@@ -15,9 +15,6 @@
  */
 #define READ_PART_PACKETS 32
 
-/* Long messages ask for an ACK this often, so that the window keeps sliding. */
-#define ACK_INTERVAL 32
-
 /* How many outboxes one call sends. */
 #define MAX_ROUNDS 4
 
@@ -105,11 +102,7 @@ static uint64_t add_data(struct qp *qp, struct work *work, uint32_t index, struc
 		/* One middle packet is like another. */
 		if (!i || packet.flags & PACKET_FIRST || index + i + 1 == work->packets)
 			packet = packet_at(qp, work, offset);
-		packet.flags &= ~PACKET_ACK_REQUEST;
 		packet.psn = psn_add(sender->next, i);
-		if (qp_is_reliable(qp) && (packet.flags & PACKET_LAST || i + 1 == room ||
-					   (index + i + 1) % ACK_INTERVAL == 0))
-			packet.flags |= PACKET_ACK_REQUEST;
 		payloads[i] = outbox_add(outbox, &packet);
 		offset += packet.payload_length;
 	}
@@ -219,13 +212,25 @@ static uint64_t fill(struct qp *qp, struct outbox *outbox)
 	return result;
 }
 
+/* A burst asks for an ACK at its end, and often enough before that to keep the window sliding. */
+static void request_acks(const struct sender *sender, struct outbox *outbox)
+{
+	uint32_t interval = MAX_OF(sender->window / 4, 2);
+
+	for (int64_t i = (int64_t)outbox->count - 1; i >= 0; i -= interval)
+		packet_request_ack(outbox->bytes + outbox->offsets[i]);
+}
+
 /* Fills the outbox once and sends it. */
 static uint64_t send_round(struct qp *qp, struct outbox *outbox, uint64_t now)
 {
 	struct sender *sender = sender_of(qp);
 	uint64_t result = fill(qp, outbox);
-	uint32_t count = outbox->count, sent = replies_flush_with(qp, outbox, now);
+	uint32_t count = outbox->count, sent;
 
+	if (qp_is_reliable(qp))
+		request_acks(sender, outbox);
+	sent = replies_flush_with(qp, outbox, now);
 	if (sent < count) {
 		window_rewind(qp, outbox->psns[sent]);
 		result = outbox->retry_at;
