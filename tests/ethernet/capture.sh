@@ -18,6 +18,6 @@ wait_for tap_is_up
 nonic run --capture frames.pcapng -- kernel_peer
 
 tshark -r frames.pcapng -o ip.check_checksum:TRUE -o tcp.check_checksum:TRUE -T fields \
-	-e ip.src -e ip.proto -e tcp.len -e ip.checksum.status -e tcp.checksum.status >fields
-expect_equal "$(grep -cP '^192.0.2.1\t17\t\t1\t$' fields)" 1000
-expect_equal "$(grep -cP '^192.0.2.2\t6\t1459\t1\t1$' fields)" 13
+	-e ip.src -e ip.proto -e tcp.len -e ip.checksum.status -e tcp.checksum.status >decoded
+expect_equal "$(grep -cP '^192.0.2.1\t17\t\t1\t$' decoded)" 1000
+expect_equal "$(grep -cP '^192.0.2.2\t6\t1459\t1\t1$' decoded)" 13
