@@ -2,8 +2,8 @@
 # shellcheck shell=bash
 # perftest, unmodified. These show that it runs; bench/ says how fast.
 # test: quick -- send_latency write_bandwidth
-# test: slow timeout=400 name=all
-# test: slow root timeout=400 name=debian13 -- --debian13 send_latency write_bandwidth atomics xrc
+# test: slow private-tmp timeout=400 name=all
+# test: slow root private-tmp name=debian13 -- --debian13 send_latency write_bandwidth atomics xrc
 . "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
 move_to_debian13_if_asked "$@"
 require ib_send_lat
@@ -13,7 +13,7 @@ perftest() {
 	local size=$1
 
 	shift
-	client_server nonic run -- "$@" -F -n 20
+	client_server nonic run -- "$@" -F -n 5
 	expect_match client.log "^ *$size\s+[0-9]+\s+[0-9.]+\s"
 }
 

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 # rdma-core's own examples, unmodified. -c makes them check what they receive.
-# test: quick
-# test: slow root name=debian13 -- --debian13
+# test: quick private-tmp
+# test: slow root private-tmp name=debian13 -- --debian13
 . "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
 move_to_debian13_if_asked "$@"
 require ibv_devinfo ibv_rc_pingpong
