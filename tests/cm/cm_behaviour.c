@@ -297,6 +297,7 @@ static void a_group_reaches_its_member(void **state)
 		client = join(groups[i][0], groups[i][1], RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER);
 		exchange(client, server, &last_event.param.ud);
 		assert_ok(rdma_leave_multicast(server, address(groups[i][1], 0)));
+		assert_ok(rdma_leave_multicast(client, address(groups[i][1], 0)));
 	}
 	assert_refused(rdma_join_multicast(server, address("::1", 0), NULL), EINVAL);
 	/* Leaving takes back the event of the join, which would otherwise point at freed memory. */
@@ -344,6 +345,19 @@ static void an_id_migrates_with_its_events(void **state)
 	assert_ok(rdma_migrate_id(client, NULL));
 	assert_ok(rdma_resolve_route(client, 1000));
 	assert_int_equal(client->route.num_paths, 1);
+}
+
+/* librdmacm does not free the event of a thread that is cancelled while it waits. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:rdma_get_cm_event\n";
+}
+
+__attribute__((visibility("default"))) const char *__lsan_default_options(void);
+const char *__lsan_default_options(void)
+{
+	return "print_suppressions=0";
 }
 
 static void *wait_for_event(void *channel)
