@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 # Stock programs between hosts.
-# test: slow root timeout=300
+# test: slow root private-tmp timeout=300
 . "$NONIC_SOURCE_DIR/tests/wire/hosts.sh"
 require ib_send_lat rping ibv_rc_pingpong
 
