@@ -324,7 +324,7 @@ enum nonic_progress_reason {
 	 * wants_progress is set. Poll once more afterwards.
 	 */
 	NONIC_PROGRESS_POLL,
-	/* Some thousand polls in a row found nothing. The device may yield the CPU. */
+	/* Some thousand polls in a row found nothing. The device may yield, so poll once more. */
 	NONIC_PROGRESS_IDLE,
 	/* A CQ was armed under the conditions of NONIC_PROGRESS_POLL, so polling may stop. */
 	NONIC_PROGRESS_ARM,

@@ -194,6 +194,11 @@ bool nonic_use_idle_poll(struct nonic_cq *cq)
 			context->entry->progress(context->page, NONIC_PROGRESS_IDLE);
 		else
 			sched_yield();
+		/*
+		 * That may have taken milliseconds. A program that is told "empty", and then finds
+		 * its peer disconnected, would destroy the QP with the last message unread.
+		 */
+		worked = true;
 	}
 	return worked;
 }

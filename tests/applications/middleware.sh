@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 # libfabric, UCX and Open MPI, each confined to its verbs transports.
-# test: slow name=debian12 timeout=300
-# test: slow root name=debian13 timeout=300 -- --debian13
+# Alone, as fi_pingpong loses its last message if it is preempted while its peer hangs up.
+# test: slow serial name=debian12 timeout=300
+# test: slow root serial name=debian13 timeout=300 -- --debian13
 . "$NONIC_SOURCE_DIR/tests/applications/common.sh"
 
 # fabric_pingpong PROVIDER ENDPOINT-TYPE SIZE

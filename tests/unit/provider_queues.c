@@ -290,6 +290,25 @@ static int answer_as_a_live_device(struct ibv_context *context, uint8_t port,
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+static void receive_while_away(struct nonic_doorbell_page *page, enum nonic_progress_reason reason)
+{
+	assert_int_equal(reason, NONIC_PROGRESS_IDLE);
+	receive(0, 5, 0);
+}
+
+static void a_poll_that_yields_finds_what_came_meanwhile(void **state)
+{
+	static const struct nonic_entry entry = { .progress = receive_while_away };
+	struct ibv_wc wc;
+	int taken = 0;
+
+	f.context.entry = &entry;
+	for (int polls = 0; polls < 100000 && f.cq_tail == START; polls++)
+		taken = ops.poll_cq(&f.cq.verbs.cq, 1, &wc);
+	assert_int_equal(taken, 1);
+	assert_int_equal(wc.wr_id, 5);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -298,6 +317,7 @@ int main(void)
 		TEST(a_payload_of_any_length_is_placed_exactly),
 		TEST(a_held_place_lock_holds_back_only_deferred_completions),
 		TEST(a_cq_with_a_channel_is_never_falsely_empty),
+		TEST(a_poll_that_yields_finds_what_came_meanwhile),
 		TEST(pieces_are_placed_before_their_completion_and_across_the_wrap),
 		TEST(another_process_asks_the_device_to_place),
 		TEST(dropping_one_queue_from_a_full_cq_keeps_the_other),
