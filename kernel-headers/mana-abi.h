@@ -22,13 +22,10 @@
  * their ids, with the QP that uses them: a raw QP, or for a WQ an RSS QP.
  */
 
-/* The CQ is for RC QPs. */
-#define MANA_CQ_RNIC 1
-
 /* The first kernels knew only buf_addr. */
 struct mana_ib_create_cq {
 	__aligned_u64 buf_addr;
-	__u16 flags;
+	__u16 flags; /* 1: the CQ is for RC QPs */
 	__u16 reserved0;
 	__u32 reserved1;
 };

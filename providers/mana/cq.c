@@ -12,10 +12,10 @@
 /* A program that supplies the ring may read it too, and wraps where it asked to. */
 static uint32_t choose_entries(const struct mana_context *context, uint32_t wanted)
 {
-	uint32_t limit = MIN_OF(context->limits.max_cqe, context->limits.max_qp_wr);
 	uint64_t entries = round_up_power_of_two(MAX_OF(wanted, MIN_OWN_ENTRIES));
 
-	return context->allocators.alloc || wanted > limit ? wanted : MIN_OF(entries, limit);
+	return context->allocators.alloc ? wanted :
+					   MIN_OF(entries, (uint32_t)context->limits.max_cqe);
 }
 
 static int set_up_cq(struct mana_cq *cq, struct ibv_context *context,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/engine/attention.h"
 #include "device/engine/memory.h"
 #include "device/models/mana/mana.h"
 
@@ -13,6 +14,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static uint8_t ring[MANA_PAGE_SIZE];
+static bool has_reason;
 struct mapping mappings[FABRIC_SEGMENTS];
 
 static void require(bool condition)
@@ -26,6 +28,11 @@ bool location_read(const struct location *location, uint64_t offset, void *buffe
 	require(range_within(offset, length, 0, sizeof(ring)));
 	memcpy(buffer, ring + offset, length);
 	return true;
+}
+
+void qp_note(struct qp *qp, const char *format, ...)
+{
+	has_reason = true;
 }
 
 /* Reading a WQE needs none of these. */
@@ -51,9 +58,13 @@ static bool read_wqe(struct mana_queue *queue, uint32_t position, uint32_t *next
 		room[sizeof(struct nonic_send_wqe) + NONIC_MAX_SGES * sizeof(struct nonic_sge)];
 	struct nonic_send_wqe *wqe = (void *)room;
 
-	if (queue->kind == GDMA_SEND_QUEUE)
-		return mana_format.read_send(&queue->format, position, wqe, next);
-	return mana_format.read_receive(&queue->format, position, wqe->data, next) >= 0;
+	if (queue->kind != GDMA_SEND_QUEUE)
+		return mana_format.read_receive(&queue->format, position, wqe->data, next) >= 0;
+	has_reason = false;
+	if (!mana_format.read_send(&queue->format, position, wqe, next))
+		return false;
+	require(has_reason == (wqe->opcode == FORMAT_MALFORMED));
+	return true;
 }
 
 /* Whatever the ring holds, each WQE moves the position on, and never past the doorbell's. */

@@ -79,7 +79,7 @@ static struct queue new_receiver(struct ibv_comp_channel *channel)
 	struct manadv_cq cq;
 	struct manadv_obj objects = { .cq = { wq->cq, &cq }, .rwq = { wq, &rq } };
 
-	made(try_rss_qp(&wq, 0));
+	start_receiving(&wq, 0);
 	assert_int_equal(manadv_init_obj(&objects, MANADV_OBJ_RWQ | MANADV_OBJ_CQ), 0);
 	return (struct queue){ rq.buf, rq.size, rq.wq_id, 0, RQ_DOORBELL, cq, cq.count };
 }
@@ -95,7 +95,7 @@ static void post(struct queue *queue, uint32_t shape, const uint32_t oob[6], uin
 {
 	uint32_t wqe[16] = { 0, shape }, oob_words = (shape & 0x700) == LONG_OOB ? 6 : 2;
 	uint64_t address = (uintptr_t)rig.slots[slot];
-	uint32_t sge[] = { address, address >> 32, rig.mr->lkey, length };
+	uint32_t sge[] = { address, address >> 32, key_of(slot), length };
 
 	if (oob)
 		memcpy(&wqe[2], oob, oob_words * sizeof(*oob));
@@ -212,21 +212,53 @@ static void malformed_wqes_complete_in_error(void **state)
 	assert_int_equal(await(&receiver)[0] & 0x3f, RX_TRUNCATED);
 }
 
-static void the_kernels_rules_hold(void **state)
+static void a_cq_serves_one_queue(void **state)
 {
 	struct ibv_qp_init_attr_ex attr = raw_qp_attr(new_cq(NULL), 4, 1);
 	struct ibv_wq *wqs[] = { new_wq(attr.send_cq, 4, 1), new_wq(attr.send_cq, 4, 1) };
 
-	expect_refused(try_rss_qp(wqs, 1), EINVAL);
+	claim_receiving_port();
+	expect_refused(try_rss_qp(wqs, 1, IBV_RX_HASH_FUNC_TOEPLITZ), EINVAL);
 	made(ibv_create_qp_ex(rig.context, &attr));
 	expect_refused(ibv_create_qp_ex(rig.context, &attr), EINVAL);
+}
 
-	attr = raw_qp_attr(new_cq(NULL), 4, 1);
-	attr.pd = domain_on_port(3);
-	expect_refused(ibv_create_qp_ex(rig.context, &attr), EINVAL);
-	rig.pd = made(ibv_alloc_pd(rig.context));
-	attr.pd = domain_on_port(1);
-	expect_refused(ibv_create_qp_ex(rig.context, &attr), ENODEV);
+static struct ibv_qp *try_raw_qp(struct ibv_pd *pd, uintptr_t port)
+{
+	struct ibv_qp_init_attr_ex attr = raw_qp_attr(new_cq(NULL), 4, 1);
+
+	attr.pd = domain_on_port(pd, port);
+	return ibv_create_qp_ex(rig.context, &attr);
+}
+
+static void a_port_and_a_pd_are_tied_by_raw_qps(void **state)
+{
+	struct ibv_wq *wq = new_wq(new_cq(NULL), 4, 1);
+	struct ibv_pd *first = new_pd(), *second = new_pd();
+	struct ibv_qp *qp;
+
+	expect_refused(try_raw_qp(first, 3), EINVAL);
+	expect_refused(try_rss_qp(&wq, 0, IBV_RX_HASH_FUNC_TOEPLITZ), EINVAL);
+	qp = made(try_raw_qp(first, 2));
+	expect_refused(try_raw_qp(first, 1), ENODEV);
+	expect_refused(try_raw_qp(second, 2), ENODEV);
+	expect_refused(try_rss_qp(&wq, 0, IBV_RX_HASH_FUNC_TOEPLITZ), EINVAL);
+
+	assert_int_equal(ibv_destroy_qp(qp), 0);
+	made(try_raw_qp(first, 1));
+	start_receiving(&wq, 0);
+}
+
+static void the_kernels_limits_hold(void **state)
+{
+	struct ibv_wq *wq = new_wq(new_cq(NULL), 4, 1);
+	struct ibv_device_attr device;
+
+	claim_receiving_port();
+	expect_refused(try_rss_qp(&wq, 0, IBV_RX_HASH_FUNC_TOEPLITZ << 1), EINVAL);
+	assert_int_equal(ibv_query_device(rig.context, &device), 0);
+	assert_int_equal(device.max_cqe, device.max_qp_wr);
+	expect_refused(ibv_create_cq(rig.context, device.max_cqe + 1, NULL, NULL, 0), EINVAL);
 }
 
 static void *volatile fault_address;
@@ -302,7 +334,9 @@ int main(void)
 		RIG_TEST(checksums_and_tags_are_offloaded),
 		RIG_TEST(each_arming_gives_one_event),
 		RIG_TEST(malformed_wqes_complete_in_error),
-		RIG_TEST(the_kernels_rules_hold),
+		RIG_TEST(a_cq_serves_one_queue),
+		RIG_TEST(a_port_and_a_pd_are_tied_by_raw_qps),
+		RIG_TEST(the_kernels_limits_hold),
 		RIG_TEST(the_programs_own_faults_reach_its_handler),
 		RIG_TEST(a_fault_with_no_handler_still_kills),
 	};

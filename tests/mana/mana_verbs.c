@@ -34,7 +34,7 @@ static struct ibv_wq *new_receiver(struct ibv_cq *cq, uint32_t depth, uint32_t s
 {
 	struct ibv_wq *wq = new_wq(cq, depth, sges);
 
-	made(try_rss_qp(&wq, 0));
+	start_receiving(&wq, 0);
 	return wq;
 }
 
@@ -43,7 +43,7 @@ static void cut(struct ibv_sge *sges, uint32_t count, uint32_t slot, uint32_t le
 {
 	for (uint32_t i = 0; i < count; i++)
 		sges[i] = (struct ibv_sge){ (uintptr_t)rig.slots[slot] + i * 3,
-					    i + 1 < count ? 3 : length - i * 3, rig.mr->lkey };
+					    i + 1 < count ? 3 : length - i * 3, key_of(slot) };
 }
 
 static int post_receive(struct ibv_wq *wq, uint32_t slot, uint32_t count)
@@ -121,7 +121,7 @@ static void rss_picks_the_queue_that_toeplitz_predicts(void **state)
 		assert_int_equal(post_receive(wqs[i], i, 1), 0);
 		assert_int_equal(ibv_req_notify_cq(wqs[i]->cq, 0), 0);
 	}
-	made(try_rss_qp(wqs, 2));
+	start_receiving(wqs, 2);
 
 	for (uint16_t port = 1; port <= 200; port++) {
 		struct packet_spec spec = { .source_port = port, .destination_port = 9 };
@@ -154,7 +154,8 @@ static void the_extended_apis_batch_abort_and_read(void **state)
 		for (qp->wr_id = 1; qp->wr_id <= 2; qp->wr_id++) {
 			qp->wr_flags = qp->wr_id == 2 ? IBV_SEND_SIGNALED : 0;
 			ibv_wr_send(qp);
-			ibv_wr_set_sge(qp, rig.mr->lkey, (uintptr_t)rig.slots[SEND_SLOT], length);
+			ibv_wr_set_sge(qp, key_of(SEND_SLOT), (uintptr_t)rig.slots[SEND_SLOT],
+				       length);
 		}
 		if (attempt == 0) {
 			ibv_wr_abort(qp);

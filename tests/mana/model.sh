@@ -12,7 +12,8 @@ case_verbs() {
 }
 
 case_own_provider() {
-	expect_status 0 nonic run --model mana -- mana_direct
+	expect_status 0 nonic run --model mana --verbose -- mana_direct
+	expect_match output 'malformed: its OOB has neither 8 nor 24 bytes'
 	expect_match output '^context: .*/lib/nonic/mana/libmana\.so'
 	expect_match output '^manadv: .*/lib/nonic/mana/libmana\.so'
 }

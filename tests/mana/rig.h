@@ -25,8 +25,8 @@
 
 static struct rig {
 	struct ibv_context *context;
-	struct ibv_pd *pd, *sending, *receiving;
-	struct ibv_mr *mr;
+	struct ibv_pd *sending, *receiving;
+	struct ibv_mr *send_mr, *receive_mr;
 	uint8_t slots[SLOTS][SLOT_SIZE];
 } rig;
 
@@ -37,10 +37,15 @@ static inline void *made(void *object)
 	return object;
 }
 
-static inline struct ibv_pd *domain_on_port(uintptr_t port)
+static inline struct ibv_pd *new_pd(void)
+{
+	return made(ibv_alloc_pd(rig.context));
+}
+
+static inline struct ibv_pd *domain_on_port(struct ibv_pd *pd, uintptr_t port)
 {
 	struct ibv_parent_domain_init_attr attr = {
-		.pd = rig.pd,
+		.pd = pd,
 		.comp_mask = IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT,
 		.pd_context = (void *)port,
 	};
@@ -54,10 +59,11 @@ static inline int open_rig(void **state)
 
 	rig.context = made(ibv_open_device(made(devices[0])));
 	ibv_free_device_list(devices);
-	rig.pd = made(ibv_alloc_pd(rig.context));
-	rig.sending = domain_on_port(1);
-	rig.receiving = domain_on_port(2);
-	rig.mr = made(ibv_reg_mr(rig.pd, rig.slots, sizeof(rig.slots), IBV_ACCESS_LOCAL_WRITE));
+	rig.sending = domain_on_port(new_pd(), 1);
+	rig.receiving = domain_on_port(new_pd(), 2);
+	rig.send_mr = made(ibv_reg_mr(rig.sending, rig.slots, sizeof(rig.slots), 0));
+	rig.receive_mr = made(
+		ibv_reg_mr(rig.receiving, rig.slots, sizeof(rig.slots), IBV_ACCESS_LOCAL_WRITE));
 	return 0;
 }
 
@@ -80,7 +86,7 @@ static inline struct ibv_wq *new_wq(struct ibv_cq *cq, uint32_t depth, uint32_t 
 	return made(ibv_create_wq(rig.context, &attr));
 }
 
-static inline struct ibv_qp *try_rss_qp(struct ibv_wq **wqs, uint32_t log_count)
+static inline struct ibv_qp *try_rss_qp(struct ibv_wq **wqs, uint32_t log_count, uint8_t function)
 {
 	struct ibv_rwq_ind_table_init_attr table = { log_count, wqs };
 	struct ibv_qp_init_attr_ex attr = {
@@ -89,8 +95,7 @@ static inline struct ibv_qp *try_rss_qp(struct ibv_wq **wqs, uint32_t log_count)
 			IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH,
 		.pd = rig.receiving,
 		.rwq_ind_tbl = made(ibv_create_rwq_ind_table(rig.context, &table)),
-		.rx_hash_conf = { IBV_RX_HASH_FUNC_TOEPLITZ, sizeof(verification_key),
-				  (uint8_t *)verification_key },
+		.rx_hash_conf = { function, sizeof(verification_key), (uint8_t *)verification_key },
 	};
 
 	return ibv_create_qp_ex(rig.context, &attr);
@@ -105,6 +110,27 @@ static inline struct ibv_qp_init_attr_ex raw_qp_attr(struct ibv_cq *cq, uint32_t
 					     .qp_type = IBV_QPT_RAW_PACKET,
 					     .comp_mask = IBV_QP_INIT_ATTR_PD,
 					     .pd = rig.sending };
+}
+
+/* Gives port 2 to the receiving PD. */
+static inline struct ibv_qp *claim_receiving_port(void)
+{
+	struct ibv_qp_init_attr_ex attr =
+		raw_qp_attr(made(ibv_create_cq(rig.context, 1, NULL, NULL, 0)), 1, 1);
+
+	attr.pd = rig.receiving;
+	return made(ibv_create_qp_ex(rig.context, &attr));
+}
+
+static inline void start_receiving(struct ibv_wq **wqs, uint32_t log_count)
+{
+	claim_receiving_port();
+	made(try_rss_qp(wqs, log_count, IBV_RX_HASH_FUNC_TOEPLITZ));
+}
+
+static inline uint32_t key_of(uint32_t slot)
+{
+	return slot == SEND_SLOT ? rig.send_mr->lkey : rig.receive_mr->lkey;
 }
 
 /* Builds the frame in the send slot. */

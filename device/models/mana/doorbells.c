@@ -45,7 +45,7 @@ static void serve_queue(struct mana_queue *queue)
 	if (!queue || !queue->bound)
 		return;
 	if (queue->kind == GDMA_SEND_QUEUE)
-		engine_ring(queue->engine_doorbell);
+		engine_ring(qp_index(queue->qp));
 	else if (queue->kind == GDMA_COMPLETION_QUEUE)
 		mana_cq_doorbell(queue, mana_last_doorbell(queue));
 }

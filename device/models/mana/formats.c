@@ -1,21 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* GDMA's WQEs and CQEs, to and from the engine's own. */
+#include "device/engine/attention.h"
 #include "device/engine/memory.h"
 #include "device/models/mana/mana.h"
-
-#define NO_SUCH_OPCODE 0xff
 
 /* A copy of a WQE, which its program can no longer change. */
 struct gdma_wqe {
 	struct gdma_wqe_header header;
 	struct mana_tx_oob oob; /* a short one is followed by the first SGE */
 	struct gdma_sge more_sges[MANA_MAX_SEND_SGES];
-};
-
-enum fetched {
-	FETCHED_NOTHING,
-	FETCHED_WQE,
-	FETCHED_MALFORMED,
 };
 
 static struct mana_queue *queue_of(struct queue_format *format)
@@ -38,30 +31,35 @@ static uint32_t oob_size(const struct gdma_wqe *wqe)
 	return (wqe->header.oob_words & GDMA_OOB_WORDS_MASK) * sizeof(uint32_t);
 }
 
-/* Nothing says where a malformed WQE ends, so it takes all that is posted. */
-static enum fetched fetch(struct mana_queue *queue, uint32_t position, uint32_t max_sges,
-			  struct gdma_wqe *wqe, uint32_t *next)
+static bool is_posted(struct mana_queue *queue, uint32_t position)
+{
+	if (position == queue->posted)
+		queue->posted = mana_last_doorbell(queue) >> GDMA_DOORBELL_POSITION_SHIFT;
+	return position != queue->posted;
+}
+
+/* Says what is wrong with the WQE, or gives NULL. */
+static const char *fetch(const struct mana_queue *queue, uint32_t position, uint32_t max_sges,
+			 struct gdma_wqe *wqe, uint32_t *next)
 {
 	uint32_t size;
 
-	if (position == queue->posted)
-		queue->posted = mana_last_doorbell(queue) >> GDMA_DOORBELL_POSITION_SHIFT;
-	if (position == queue->posted)
-		return FETCHED_NOTHING;
-
+	/* Nothing says where a malformed WQE ends, so it takes all that is posted. */
 	*next = queue->posted;
-	if (queue->posted - position > queue->size ||
-	    !read_ring(queue, position, wqe, GDMA_WQE_UNIT))
-		return FETCHED_MALFORMED;
+	if (queue->posted - position > queue->size)
+		return "the doorbell counts more bytes than the ring has";
+	if (!read_ring(queue, position, wqe, GDMA_WQE_UNIT))
+		return "the ring cannot be read";
+	if (oob_size(wqe) != GDMA_SHORT_OOB_SIZE && oob_size(wqe) != GDMA_LONG_OOB_SIZE)
+		return "its OOB has neither 8 nor 24 bytes";
 	size = gdma_wqe_size(oob_size(wqe), wqe->header.sge_count);
-	if ((oob_size(wqe) != GDMA_SHORT_OOB_SIZE && oob_size(wqe) != GDMA_LONG_OOB_SIZE) ||
-	    wqe->header.sge_count > max_sges || size > queue->posted - position)
-		return FETCHED_MALFORMED;
+	if (wqe->header.sge_count > max_sges || size > queue->posted - position)
+		return "it has too many SGEs, or more than were posted";
 	if (size > GDMA_WQE_UNIT && !read_ring(queue, position + GDMA_WQE_UNIT,
 					       (char *)wqe + GDMA_WQE_UNIT, size - GDMA_WQE_UNIT))
-		return FETCHED_MALFORMED;
+		return "the ring cannot be read";
 	*next = position + size;
-	return FETCHED_WQE;
+	return NULL;
 }
 
 static int translate_sges(const struct gdma_wqe *wqe, struct nonic_sge *sges)
@@ -104,32 +102,39 @@ static bool translate_oob(const struct gdma_wqe *from, struct nonic_send_wqe *wq
 static bool read_send(struct queue_format *format, uint32_t position, struct nonic_send_wqe *wqe,
 		      uint32_t *next)
 {
+	struct mana_queue *queue = queue_of(format);
 	struct gdma_wqe from;
-	enum fetched fetched = fetch(queue_of(format), position, MANA_MAX_SEND_SGES, &from, next);
+	const char *fault;
 
-	*wqe = (struct nonic_send_wqe){ .opcode = NO_SUCH_OPCODE };
-	if (fetched == FETCHED_WQE && translate_oob(&from, wqe)) {
-		wqe->opcode = NONIC_OP_SEND;
+	if (!is_posted(queue, position))
+		return false;
+	*wqe = (struct nonic_send_wqe){ .opcode = NONIC_OP_SEND };
+	fault = fetch(queue, position, MANA_MAX_SEND_SGES, &from, next);
+	if (!fault && !translate_oob(&from, wqe))
+		fault = "its OOB's format is unknown, or does not suit its size";
+	if (unlikely(fault)) {
+		qp_note(queue->qp, "the MANA send WQE at byte %u is malformed: %s", position,
+			fault);
+		wqe->opcode = FORMAT_MALFORMED;
+	} else {
 		wqe->count = translate_sges(&from, wqe->data);
 	}
-	return fetched != FETCHED_NOTHING;
+	return true;
 }
 
 static int read_receive(struct queue_format *format, uint32_t position, struct nonic_sge *sges,
 			uint32_t *next)
 {
+	struct mana_queue *queue = queue_of(format);
 	struct gdma_wqe from;
 
-	switch (fetch(queue_of(format), position, MANA_MAX_RECEIVE_SGES, &from, next)) {
-	case FETCHED_WQE:
-		return translate_sges(&from, sges);
-	case FETCHED_MALFORMED:
-		/* No region has key 0, so the frame that takes it completes in error. */
-		sges[0] = (struct nonic_sge){ .length = UINT32_MAX };
-		return 1;
-	default:
+	if (!is_posted(queue, position))
 		return -1;
-	}
+	if (!fetch(queue, position, MANA_MAX_RECEIVE_SGES, &from, next))
+		return translate_sges(&from, sges);
+	/* No region has key 0, so the frame that takes it completes in error. */
+	sges[0] = (struct nonic_sge){ .length = UINT32_MAX };
+	return 1;
 }
 
 static uint32_t send_type(enum nonic_status status)

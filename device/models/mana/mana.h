@@ -27,7 +27,9 @@ struct mana_queue {
 
 	/* Of a work queue. */
 	uint32_t posted; /* as last read from its doorbell's record */
-	uint32_t engine_doorbell;
+
+	/* Of a send queue. */
+	struct qp *qp;
 	uint8_t port; /* an index into the fabric's ports */
 
 	/* Of a CQ. */

@@ -12,6 +12,7 @@ static int query_device(struct uverbs_command *command, struct ib_uverbs_ex_quer
 	attr->base.max_qp = MIN_OF(attr->base.max_qp, MANA_QUEUE_IDS / 4);
 	attr->max_wq_type_rq = MIN_OF(attr->max_wq_type_rq, MANA_QUEUE_IDS / 4);
 	attr->base.max_cq = MIN_OF(attr->base.max_cq, MANA_QUEUE_IDS / 2);
+	attr->base.max_cqe = MIN_OF(attr->base.max_cqe, attr->base.max_qp_wr);
 	attr->base.max_sge = MIN_OF(attr->base.max_sge, MANA_MAX_RECEIVE_SGES);
 	attr->rss_caps.max_rwq_indirection_table_size =
 		MIN_OF(attr->rss_caps.max_rwq_indirection_table_size, MANA_TABLE_ENTRIES);

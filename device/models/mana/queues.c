@@ -12,9 +12,9 @@ struct mana_steering {
 	struct flow *flow;
 };
 
-/* Who has each port's queues, by the port's index. */
+/* By the port's index. A port belongs to the PD of its raw QPs, for as long as it has any. */
 static struct {
-	const struct uverbs_pd *sender;
+	const struct uverbs_pd *owner;
 	unsigned int send_queues;
 	const struct uverbs_qp *receiver;
 } ports[FABRIC_PORTS];
@@ -75,8 +75,10 @@ int mana_describe_cq(struct uverbs_command *command, struct uverbs_cq *cq,
 	if (in.flags || description->timestamps || description->ignores_overrun)
 		return uverbs_refuse(command, EOPNOTSUPP,
 				     "the mana model has only plain Ethernet CQs, and none for RC");
-	error = add_queue(command, &cq->object, GDMA_COMPLETION_QUEUE, in.buf_addr,
-			  cq->cqe * sizeof(struct gdma_cqe));
+	error = uverbs_check_size(command, "cqe", cq->cqe, max_qp_wr);
+	if (!error)
+		error = add_queue(command, &cq->object, GDMA_COMPLETION_QUEUE, in.buf_addr,
+				  cq->cqe * sizeof(struct gdma_cqe));
 	if (error)
 		return error;
 	description->format = &queue_of(&cq->object)->format;
@@ -122,6 +124,17 @@ static int refuse_shared_cq(struct uverbs_command *command)
 			     "a MANA CQ serves one work queue, and the two serve one QP");
 }
 
+static int check_port_is_free(struct uverbs_command *command, const struct uverbs_pd *pd,
+			      uint32_t wanted)
+{
+	if (ports[wanted].owner && ports[wanted].owner != pd)
+		return uverbs_refuse(command, ENODEV, "another PD has raw QPs on its port");
+	for (uint32_t port = 0; port < ARRAY_SIZE(ports); port++)
+		if (port != wanted && ports[port].owner == pd)
+			return uverbs_refuse(command, ENODEV, "its PD has raw QPs on another port");
+	return 0;
+}
+
 static int describe_raw_qp(struct uverbs_command *command, struct uverbs_qp *qp,
 			   struct qp_description *description)
 {
@@ -139,10 +152,10 @@ static int describe_raw_qp(struct uverbs_command *command, struct uverbs_qp *qp,
 		return error;
 	if (queue_of(&qp->send_cq->object)->bound)
 		return refuse_shared_cq(command);
-	if (ports[port->index].send_queues && ports[port->index].sender != qp->pd)
-		return uverbs_refuse(command, ENODEV, "another PD has the raw QPs of port %u",
-				     in.port);
-	error = add_queue(command, &qp->object, GDMA_SEND_QUEUE, in.sq_buf_addr, in.sq_buf_size);
+	error = check_port_is_free(command, qp->pd, port->index);
+	if (!error)
+		error = add_queue(command, &qp->object, GDMA_SEND_QUEUE, in.sq_buf_addr,
+				  in.sq_buf_size);
 	if (error)
 		return error;
 
@@ -186,6 +199,14 @@ static int describe_rss_qp(struct uverbs_command *command, struct uverbs_qp *qp,
 		error = check_table(command, table);
 	if (error)
 		return error;
+	if (in.rx_hash_function != MANA_HASH_TOEPLITZ)
+		return uverbs_refuse(command, EINVAL, "hash function %#x is not Toeplitz",
+				     in.rx_hash_function);
+	/* Only a raw QP tells the NIC which PD and doorbell page a port's queues have. */
+	if (ports[port->index].owner != qp->pd)
+		return uverbs_refuse(command, EINVAL,
+				     "an RSS QP needs a raw QP of its PD on port %u first",
+				     in.port);
 	if (ports[port->index].receiver)
 		return uverbs_refuse(command, EBUSY, "port %u has an RSS QP already", in.port);
 	/* The NIC hashes whatever a frame has, or with a single queue nothing. */
@@ -219,9 +240,9 @@ static void start_raw_qp(struct uverbs_command *command, struct uverbs_qp *qp)
 	struct mana_ib_create_qp_resp response = { .sqid = queue->id, .cqid = cq->id };
 
 	engine_qp_modify(qp->engine, &change);
-	queue->engine_doorbell = qp_index(qp->engine);
+	queue->qp = qp->engine;
 	queue->bound = cq->bound = true;
-	ports[queue->port].sender = qp->pd;
+	ports[queue->port].owner = qp->pd;
 	ports[queue->port].send_queues++;
 	uverbs_driver_respond(command, &response, sizeof(response));
 }
@@ -282,8 +303,9 @@ void mana_release(struct uverbs_object *object)
 	if (!is_rss_qp(object)) {
 		const struct mana_queue *queue = queue_of(object);
 
-		if (queue->kind == GDMA_SEND_QUEUE && queue->bound)
-			ports[queue->port].send_queues--;
+		if (queue->kind == GDMA_SEND_QUEUE && queue->bound &&
+		    !--ports[queue->port].send_queues)
+			ports[queue->port].owner = NULL;
 		queue->context->queues[queue->id] = NULL;
 		segment_put(queue->ring.segment);
 	}
