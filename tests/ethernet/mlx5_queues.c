@@ -147,6 +147,37 @@ static void each_arming_gives_one_event(void **state)
 	}
 }
 
+static void hash_fields_are_of_one_protocol_a_layer(void **state)
+{
+	static const uint64_t mixes[] = { IBV_RX_HASH_SRC_IPV4 | IBV_RX_HASH_DST_IPV6,
+					  IBV_RX_HASH_SRC_PORT_TCP | IBV_RX_HASH_DST_PORT_UDP };
+
+	for (size_t i = 0; i < ARRAY_SIZE(mixes); i++) {
+		struct ibv_qp_init_attr_ex attributes =
+			hash_qp_attributes(spreader.table, mixes[i]);
+
+		assert_null(ibv_create_qp_ex(rig.context, &attributes));
+		assert_int_equal(errno, EINVAL);
+	}
+}
+
+/* The CQ has not asked for timestamps, and neither do DPDK's. */
+static void every_cqe_has_a_timestamp(void **state)
+{
+	struct mlx5dv_cq direct = { 0 };
+	struct mlx5dv_obj object = { .cq = { ibv_cq_ex_to_cq(receiver.cq), &direct } };
+	const struct mlx5_cqe64 *cqes;
+
+	assert_int_equal(mlx5dv_init_obj(&object, MLX5DV_OBJ_CQ), 0);
+	cqes = direct.buf;
+	for (int i = 0; i < 2; i++) {
+		send_spec(&plain);
+		expect_spec(&receiver, &plain);
+	}
+	assert_in_range(be64toh(cqes[0].timestamp), 1, be64toh(cqes[1].timestamp) - 1);
+	assert_true(be64toh(cqes[1].timestamp) <= now_ns());
+}
+
 static void what_is_not_modelled_is_refused(void **state)
 {
 	struct ibv_qp_init_attr rc = { .send_cq = rig.send_cq,
@@ -262,6 +293,8 @@ int main(void)
 		CASE(high_bits_of_the_consumer_index_are_ignored),
 		cmocka_unit_test(overrun_is_fatal),
 		CASE(each_arming_gives_one_event),
+		CASE(hash_fields_are_of_one_protocol_a_layer),
+		CASE(every_cqe_has_a_timestamp),
 		cmocka_unit_test(what_is_not_modelled_is_refused),
 		cmocka_unit_test(malformed_wqes_complete_in_error),
 		cmocka_unit_test(scribbled_wqes_do_no_harm),

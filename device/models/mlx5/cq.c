@@ -87,7 +87,8 @@ static enum mlx5_cqe_opcode translate(const struct nonic_cqe *from, struct mlx5_
 		to->syndrome = syndrome_of(from->detail.status);
 		return sent ? MLX5_CQE_SEND_ERROR : MLX5_CQE_RECEIVE_ERROR;
 	}
-	to->timestamp = htobe64(from->detail.timestamp);
+	/* The NIC stamps every CQE, so DPDK reads a stamp without having asked for one. */
+	to->timestamp = htobe64(from->detail.timestamp ?: mlx5_polled_at);
 	if (sent)
 		return MLX5_CQE_SENT;
 

@@ -58,6 +58,8 @@ struct mlx5_work_queue {
 };
 
 /* queue.c */
+/* When the records were last polled: a clock that costs a frame nothing to read. */
+extern uint64_t mlx5_polled_at;
 int mlx5_queue_new(struct uverbs_command *command, struct uverbs_object *object, size_t size,
 		   uint64_t record_address, void *queue_pointer);
 int mlx5_queue_locate_ring(struct uverbs_command *command, struct location *ring, uint64_t address,

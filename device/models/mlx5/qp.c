@@ -80,6 +80,11 @@ static int check_qp_flags(struct uverbs_command *command, uint32_t flags, uint32
 	return 0;
 }
 
+static bool has_both(uint64_t fields, enum rss_field one, enum rss_field other)
+{
+	return (fields & one) && (fields & other);
+}
+
 static int describe_hash_qp(struct uverbs_command *command, struct uverbs_qp *qp)
 {
 	struct mlx5_ib_create_qp_rss cmd;
@@ -92,6 +97,11 @@ static int describe_hash_qp(struct uverbs_command *command, struct uverbs_qp *qp
 		return error;
 	if (cmd.comp_mask || !uverbs_is_zero(cmd.reserved, sizeof(cmd.reserved)))
 		return uverbs_refuse(command, EOPNOTSUPP, "comp_mask or a reserved field is not 0");
+	if (has_both(cmd.rx_hash_fields_mask, RSS_IPV4, RSS_IPV6) ||
+	    has_both(cmd.rx_hash_fields_mask, RSS_TCP, RSS_UDP))
+		return uverbs_refuse(
+			command, EINVAL,
+			"an mlx5 hash QP takes one of IPv4 and IPv6, and one of TCP and UDP");
 	return uverbs_hash_create(command, qp, cmd.rx_hash_function, cmd.rx_hash_fields_mask,
 				  cmd.rx_hash_key, cmd.rx_key_len);
 }

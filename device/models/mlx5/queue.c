@@ -14,6 +14,7 @@
 
 static struct list watched = LIST_INITIALIZER(watched);
 static uint64_t last_rung;
+uint64_t mlx5_polled_at;
 
 static int locate(struct uverbs_command *command, struct location *location, uint64_t address,
 		  uint64_t size, uint64_t alignment)
@@ -89,6 +90,7 @@ static uint64_t serve_doorbells(uint64_t now)
 	if (list_is_empty(&watched))
 		return NEVER;
 	do {
+		mlx5_polled_at = now;
 		if (poll_all())
 			last_rung = now;
 		if (now - last_rung > SPIN_NS)
