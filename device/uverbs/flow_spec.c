@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Reads the specs of a flow: the headers that it matches, and its actions. */
 #include <endian.h>
+#include <netinet/in.h>
 
 #include "device/uverbs/ethernet.h"
 
@@ -159,6 +160,30 @@ static int read_spec(struct uverbs_command *command, uint32_t type, struct uverb
 			     "spec %#x is not Ethernet, IP, TCP, UDP, tag, drop or count", type);
 }
 
+static bool excludes(uint16_t value, uint16_t mask, uint16_t needed)
+{
+	return (value ^ needed) & mask;
+}
+
+/* Such a flow could match nothing. */
+static int check_layers_agree(struct uverbs_command *command, const struct flow_match *match)
+{
+	const union frame_key *value = &match->value, *mask = &match->mask;
+
+	if ((value->layers & FRAME_IP) &&
+	    excludes(be16toh(value->ether_type), be16toh(mask->ether_type),
+		     value->layers & NONIC_FRAME_IPV4 ? ETH_P_IP : ETH_P_IPV6))
+		return uverbs_refuse(command, EINVAL, "ether_type %#06x contradicts its IP spec",
+				     be16toh(value->ether_type));
+	if ((value->layers & FRAME_TRANSPORT) &&
+	    excludes(value->protocol, mask->protocol,
+		     value->layers & NONIC_FRAME_TCP ? IPPROTO_TCP : IPPROTO_UDP))
+		return uverbs_refuse(command, EINVAL,
+				     "IP protocol %u contradicts its TCP or UDP spec",
+				     value->protocol);
+	return 0;
+}
+
 int uverbs_read_flow_specs(struct uverbs_command *command, unsigned int count,
 			   struct uverbs_flow_plan *plan)
 {
@@ -185,5 +210,5 @@ int uverbs_read_flow_specs(struct uverbs_command *command, unsigned int count,
 	}
 	if (left)
 		return uverbs_refuse(command, EINVAL, "%zu bytes follow its %u specs", left, count);
-	return 0;
+	return check_layers_agree(command, &plan->rule.match);
 }

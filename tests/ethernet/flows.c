@@ -276,6 +276,24 @@ static void bad_rules_are_refused(void **state)
 	expect_route(&plain, TO_NOBODY);
 }
 
+static void layers_must_agree(void **state)
+{
+	struct rule rule = port_rule(0, 7);
+
+	RULE_ADD(&rule, IPV4_EXT, ipv4_ext, .val.proto = IPPROTO_TCP, .mask.proto = 0xff);
+	assert_int_equal(error_of(&rule), EINVAL);
+	rule = port_rule(0, 7);
+	RULE_ADD(&rule, ETH, eth, .val.ether_type = htons(0x0800), .mask.ether_type = 0xffff);
+	RULE_ADD(&rule, IPV6, ipv6, .size = 0);
+	assert_int_equal(error_of(&rule), EINVAL);
+
+	rule = port_rule(0, 7);
+	RULE_ADD(&rule, ETH, eth, .val.ether_type = htons(0x0800), .mask.ether_type = 0xffff);
+	RULE_ADD(&rule, IPV4_EXT, ipv4_ext, .val.proto = IPPROTO_UDP, .mask.proto = 0xff);
+	apply(&rule, &a);
+	expect_route(&plain, TO_A);
+}
+
 /* A node GUID is the port's MAC as an EUI-64. */
 static void mac_of(struct rig *owner, uint8_t mac[6])
 {
@@ -326,6 +344,7 @@ int main(void)
 		CASE(tags_come_with_the_completion),
 		CASE(counters_sum_their_flows),
 		CASE(bad_rules_are_refused),
+		CASE(layers_must_agree),
 		cmocka_unit_test(switch_floods_all_but_known_addresses),
 	};
 

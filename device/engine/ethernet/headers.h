@@ -37,7 +37,6 @@ enum {
 };
 
 enum {
-	UDP_LENGTH = 4,
 	UDP_CHECKSUM = 6,
 	UDP_SIZE = 8,
 };
