@@ -7,6 +7,7 @@
 #include "device/inspect/walk.h"
 #include "device/uverbs/context.h"
 #include "device/uverbs/objects.h"
+#include "device/wire/envelope.h"
 
 static void walk_fabric(struct walk *walk)
 {
@@ -44,7 +45,7 @@ static void walk_ports(struct walk *walk)
 		if (!port->infiniband)
 			nic_port_format_mac(port, record.mac);
 		if (port->gids[0].valid)
-			record_gid(record.gid, &port->gids[0].gid);
+			address_text((const uint8_t *)&port->gids[0].gid, record.gid);
 		walk->visit(walk, &record);
 	}
 }

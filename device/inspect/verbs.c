@@ -9,6 +9,7 @@
 #include "device/uverbs/ethernet.h"
 #include "device/uverbs/objects.h"
 #include "device/uverbs/qp_state.h"
+#include "device/wire/envelope.h"
 
 _Static_assert(RECORD_REASON == REASON_SIZE, "a record holds a whole reason");
 
@@ -79,7 +80,7 @@ static void describe_peer(struct qp_record *record, const struct qp *qp)
 
 	record->peer_number = qp->settings.dest_qpn;
 	if (av->is_global)
-		record_gid(record->peer_address, av->dgid);
+		address_text(av->dgid, record->peer_address);
 	else if (av->dlid)
 		snprintf(record->peer_address, sizeof(record->peer_address), "lid %u", av->dlid);
 }
@@ -89,6 +90,7 @@ static void describe_qp(struct walk *walk, const void *object)
 	const struct uverbs_qp *handle = object;
 	const struct qp *qp = handle->engine;
 	const struct traffic *sent = &qp->requester.sent, *received = &qp->responder.received;
+	const struct traffic *read_out = &qp->responder.read_out, *read_in = &qp->requester.read_in;
 	struct qp_record record = {
 		.owner = owner_of(object),
 		.number = qp_number(qp),
@@ -105,7 +107,9 @@ static void describe_qp(struct walk *walk, const void *object)
 		.receive_psn = qp->responder.psn,
 		.send_fill = qp->foreign ? RECORD_FILL_UNKNOWN : engine_sq_fill(qp),
 		.send_depth = handle->cap.max_send_wr,
-		.traffic = { sent->messages, sent->bytes, received->messages, received->bytes },
+		.traffic = { sent->messages + read_out->messages, sent->bytes + read_out->bytes,
+			     received->messages + read_in->messages,
+			     received->bytes + read_in->bytes },
 	};
 
 	/* An XRC target that is open several times is one QP. */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 #include "device/inspect/walk.h"
 
-#include <arpa/inet.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,17 +22,6 @@ void record_copy_text(char *array, size_t size, const char *text)
 	if (length)
 		memcpy(array, text, length);
 	array[length] = '\0';
-}
-
-void record_gid(char text[RECORD_ADDRESS], const void *gid)
-{
-	struct in6_addr address;
-
-	memcpy(&address, gid, sizeof(address));
-	if (IN6_IS_ADDR_V4MAPPED(&address))
-		inet_ntop(AF_INET, &address.s6_addr32[3], text, RECORD_ADDRESS);
-	else
-		inet_ntop(AF_INET6, &address, text, RECORD_ADDRESS);
 }
 
 struct record_owner record_owner(const struct session *session, const struct nic *nic)

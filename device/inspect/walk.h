@@ -33,9 +33,6 @@ void walk_records(struct walk *walk);
 #define record_text(array, text) record_copy_text(array, sizeof(array), text)
 void record_copy_text(char *array, size_t size, const char *text);
 
-/* IPv4 comes out dotted. */
-void record_gid(char text[RECORD_ADDRESS], const void *gid);
-
 /* @nic may be NULL. */
 struct record_owner record_owner(const struct session *session, const struct nic *nic);
 

@@ -77,6 +77,15 @@ SOLO(still, .once = true)
 		usleep(10000);
 }
 
+SOLO(reading, .once = true)
+{
+	note("reader", connect_pair()->qp_num);
+	run(READ, .length = 5000, .remote = 8192);
+	publish_facts();
+	while (access("done", F_OK))
+		usleep(10000);
+}
+
 SOLO(busy, .once = true)
 {
 	note("idle", connect_pair()->qp_num);

@@ -132,6 +132,13 @@ class Still(Scene):
                                 f'{PORT}/hw_counters/req_cqe_error').split(), ['750', '1'])
 
 
+class Reading(Scene):
+    def test_a_qp_counts_what_it_reads_and_what_is_read_from_it(self):
+        status = json.loads(output('nonic', 'status', '--json'))
+        for row in only(status['qps'], qpn=self.facts['reader']), status['ports'][0]:
+            self.assertHas(row, sent_bytes=5000, received_bytes=5000)
+
+
 class Busy(Scene):
     def test_top(self):
         rounds = output('nonic', 'top', '--interval', '0.2', '--count', '3').split('  QPN ')[1:]
