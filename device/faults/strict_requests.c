@@ -18,11 +18,9 @@
 
 /* Long enough for a program that reuses a buffer right after posting to have done so. */
 #define HOLD_NS (200 * NS_PER_US)
-/* The daemon serves nobody else while it reads a payload. */
-#define MAX_DIGESTED (1U << 20)
 
 struct posting {
-	uint64_t time;
+	uint64_t held_until;
 	uint32_t digest;
 	bool has_digest;
 };
@@ -65,12 +63,11 @@ static bool has_fixed_payload(const struct work *work)
 
 static bool take_digest(const struct work *work, uint32_t *digest)
 {
-	uint32_t length = MIN_OF(work->length, MAX_DIGESTED);
 	static uint8_t piece[1 << 16];
 
 	*digest = 0;
-	for (uint32_t offset = 0; offset < length; offset += sizeof(piece)) {
-		uint32_t size = MIN_OF(length - offset, sizeof(piece));
+	for (uint32_t offset = 0; offset < work->length; offset += sizeof(piece)) {
+		uint32_t size = MIN_OF(work->length - offset, sizeof(piece));
 
 		if (memory_gather(piece, work->local.spans, offset, size) != COPY_DONE)
 			return false;
@@ -115,7 +112,7 @@ void strict_note_sends(struct qp *qp)
 		posting->has_digest = has_fixed_payload(&work) &&
 				      work_resolve(qp, &work) == VERDICT_DONE && !work.status &&
 				      take_digest(&work, &posting->digest);
-		posting->time = now_ns();
+		posting->held_until = now_ns() + HOLD_NS;
 	}
 }
 
@@ -130,19 +127,25 @@ static uint64_t first_address(const struct work *work)
 uint64_t strict_admit(struct qp *qp, struct work *work)
 {
 	struct history *history = history_of(qp);
-	const struct posting *posting;
+	struct posting *posting;
 	uint32_t digest;
+	uint64_t now;
 
 	if (!history)
 		return 0;
 	if ((int32_t)(work->position - history->noted_until) >= 0)
 		strict_note_sends(qp);
 	posting = &history->postings[work->position & (qp->sq_entries - 1)];
-	if (now_ns() < posting->time + HOLD_NS)
-		return posting->time + HOLD_NS;
+	now = now_ns();
+	if (now < posting->held_until)
+		return posting->held_until;
 
 	if (history->told_of_change || !posting->has_digest || work->status ||
-	    !take_digest(work, &digest) || digest == posting->digest)
+	    !take_digest(work, &digest))
+		return 0;
+	/* A long request that is offered again and again is to leave the daemon half its time. */
+	posting->held_until = 2 * now_ns() - now;
+	if (digest == posting->digest)
 		return 0;
 	history->told_of_change = true;
 	strict_report(strict_session_of(qp), FINDING_BUG,

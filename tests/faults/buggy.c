@@ -17,6 +17,18 @@ SOLO(reuses_a_send_buffer, .once = true)
 	expect_sent(1);
 }
 
+SOLO(changes_the_end_of_a_long_buffer, .once = true)
+{
+	uint32_t length = 8 << 20;
+	struct ibv_mr *mr = register_memory(2UL * length, IBV_ACCESS_LOCAL_WRITE);
+
+	connect_pair();
+	post(.id = 1, .mr = mr, .length = length);
+	((uint8_t *)mr->addr)[length - 1] = 1;
+	post_receive(.mr = mr, .offset = length, .length = length);
+	expect_sent(1);
+}
+
 SOLO(correctly_reuses_buffers)
 {
 	connect_pair();

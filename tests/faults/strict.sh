@@ -19,6 +19,7 @@ finds() {
 
 case_changed_buffer() {
 	finds reuses_a_send_buffer 'the buffer of a SEND on QP [0-9]+, 1000 bytes at 0x[0-9a-f]+, has changed'
+	finds changes_the_end_of_a_long_buffer 'the buffer of a SEND on QP [0-9]+, 8388608 bytes'
 }
 
 case_deregistration() {
