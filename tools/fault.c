@@ -182,7 +182,7 @@ static const struct command fault_command = {
 		"               device-fatal\n"
 		"  connections  cm-reject, cm-timeout, cm-disconnect\n"
 		"  aim          device=NAME, port=N, process=NAME|PID, qp=N,\n"
-		"               op=send|write|read|atomic|ack\n"
+		"               op=send|write|read|atomic|ack|recv\n"
 		"  timing       nth=N, every=N or probability=P[,seed=N]; after=N, count=N\n"
 		"\n"
 		"For example: drop,probability=1%,seed=7 or fail=reg_mr,errno=ENOMEM,nth=3\n",

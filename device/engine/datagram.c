@@ -150,7 +150,7 @@ static enum verdict take_message(struct receive *receive, const struct delivery 
 				   delivery->length);
 	}
 	journal_set(&receive->rq->head, receive->next);
-	verdict = receive_deliver(receive, delivery);
+	verdict = receive_deliver_observed(receive, delivery);
 	if (!verdict)
 		receive_taken(receive->rq);
 	return verdict;

@@ -24,6 +24,8 @@ struct engine_observer {
 	/* The WQE at @position has just completed or been flushed. */
 	void (*completed)(struct qp *qp, uint32_t position, enum nonic_status status);
 	void (*overrun)(struct cq *cq);
+	/* Before each attempt to complete a receive. Gives a status to fail it with, or SUCCESS. */
+	enum nonic_status (*receiving)(const struct rq *rq, uint32_t qpn);
 };
 
 struct engine {

@@ -552,6 +552,13 @@ static inline enum qp_state qp_state(const struct qp *qp)
 	return atomic_load_explicit(&qp->state, memory_order_relaxed);
 }
 
+static inline bool qp_can_receive(const struct qp *qp)
+{
+	enum qp_state state = qp_state(qp);
+
+	return state >= QP_RTR && state <= QP_SQE;
+}
+
 static inline bool qp_is_reliable(const struct qp *qp)
 {
 	return qp->type == QP_RC || qp->type >= QP_XRC_INITIATOR;

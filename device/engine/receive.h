@@ -3,6 +3,7 @@
 #ifndef NONIC_ENGINE_RECEIVE_H
 #define NONIC_ENGINE_RECEIVE_H
 
+#include "device/engine/journal.h"
 #include "device/engine/transport.h"
 
 /* A private copy of a receive WQE. Its queue's lock is held throughout. */
@@ -53,6 +54,21 @@ struct delivery {
  * SGE). The last two come with a refusal.
  */
 enum verdict receive_deliver(struct receive *receive, const struct delivery *delivery);
+
+/* The same, unless a fault is to fail the WQE. The express path never runs under faults. */
+static inline enum verdict receive_deliver_observed(struct receive *receive,
+						    const struct delivery *delivery)
+{
+	enum nonic_status status = NONIC_SUCCESS;
+
+	if (unlikely(engine.observer) && delivery->cqe)
+		status = engine.observer->receiving(receive->rq, delivery->cqe->qpn);
+	if (likely(!status))
+		return receive_deliver(receive, delivery);
+	journal_discard();
+	return status == NONIC_LOCAL_LENGTH_ERROR ? VERDICT_INVALID_REQUEST :
+						    VERDICT_OPERATION_ERROR;
+}
 
 /* The status that one of those two gives the receive WQE. */
 static inline enum nonic_status receive_status(enum verdict verdict)

@@ -295,7 +295,7 @@ static ALWAYS_INLINE enum verdict respond_to_send(const struct response *respons
 		cqe.immediate = request->immediate;
 	}
 	response_advance(response);
-	verdict = receive_deliver(&receive, &delivery);
+	verdict = receive_deliver_observed(&receive, &delivery);
 	remote_key_release(window);
 	if (likely(!verdict))
 		receive_taken(receive.rq);

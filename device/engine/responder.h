@@ -19,13 +19,6 @@ struct response {
 	bool duplicate;
 };
 
-static inline bool qp_can_receive(const struct qp *qp)
-{
-	enum qp_state state = qp_state(qp);
-
-	return state >= QP_RTR && state <= QP_SQE;
-}
-
 static inline struct cq *receive_cq(const struct qp *qp, const struct rq *rq)
 {
 	return &fabric->cqs[rq->xrcd ? rq->cq : qp->receive_cq];

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* The engine's observer: faults that wait for a send request, and strict mode's turn after them. */
+/* The engine's observer: faults that wait for a request, and strict mode's turn after them. */
 #include "device/engine/attention.h"
 #include "device/engine/lock.h"
 #include "device/engine/transport.h"
@@ -16,7 +16,17 @@ struct progress {
 	enum nonic_status doomed_status;
 };
 
+/* Likewise for the last message that came to a QP or a WQ. */
+struct reception {
+	uint32_t era;
+	uint32_t serial; /* of the receive queue */
+	uint64_t messages_before;
+	uint32_t doomed_by;
+	enum nonic_status status;
+};
+
 static struct progress progress_of[FABRIC_QPS];
+static struct reception receptions[FIRST_CQ_DOORBELL];
 static uint32_t era = 1;
 static bool watching;
 
@@ -24,6 +34,8 @@ void faults_forget_qp(const struct qp *qp)
 {
 	if (progress_of[qp_index(qp)].era)
 		progress_of[qp_index(qp)].era = 0;
+	if (receptions[qp_index(qp)].era)
+		receptions[qp_index(qp)].era = 0;
 	strict_forget_qp(qp);
 }
 
@@ -113,7 +125,7 @@ bool faults_fail_responder(struct qp *qp, enum nonic_status status)
 {
 	if (!lock_take(&qp->responder.lock, LOCK_RESPONDER))
 		return false;
-	if (qp_state(qp) >= QP_RTR && qp_state(qp) != QP_ERROR) {
+	if (qp_can_receive(qp)) {
 		qp_note(qp, "it refused a request by an injected fault");
 		responder_refuse(qp, refusal_behind(status));
 	}
@@ -121,7 +133,40 @@ bool faults_fail_responder(struct qp *qp, enum nonic_status status)
 	return true;
 }
 
-static const struct engine_observer observer = { admit, completed, strict_report_overrun };
+static void judge_receive(struct fault_site site, struct reception *reception)
+{
+	site.op = FAULT_OP_RECEIVE;
+	for_each_rule(rule) {
+		if (rule->spec.op == FAULT_OP_RECEIVE && rule_fires(rule, &site) &&
+		    !reception->doomed_by) {
+			reception->doomed_by = rule->record.id;
+			reception->status = (enum nonic_status)rule->spec.status;
+		}
+	}
+}
+
+static enum nonic_status receiving(const struct rq *rq, uint32_t qpn)
+{
+	const struct qp *qp = rq->kind == RQ_WORK_QUEUE ? NULL : qp_slot(qpn);
+	struct reception *reception = &receptions[qp ? qp_index(qp) : rq_index(rq)];
+	uint64_t messages = qp ? qp->responder.received.messages : rq->received.messages;
+
+	if (reception->era != era || reception->serial != rq->serial ||
+	    reception->messages_before != messages) {
+		struct fault_site site = fault_site_of_qp(qp, qp ? qp->settings.port : rq->port);
+
+		if (!qp)
+			site.process = rq->record.process;
+		*reception = (struct reception){ era, rq->serial, messages };
+		judge_receive(site, reception);
+	}
+	if (reception->doomed_by)
+		refusal_set("a receive failed by injected fault %u", reception->doomed_by);
+	return reception->status;
+}
+
+static const struct engine_observer observer = { admit, completed, strict_report_overrun,
+						 receiving };
 
 void faults_watch_requests(bool watch)
 {

@@ -60,10 +60,14 @@ bool fault_aims_at(const struct fault_spec *spec, const struct fault_site *site)
 	       (!spec->process[0] || is_process(session_of(site), spec->process));
 }
 
-/* Step number `seen` of SplitMix64. */
+/*
+ * Step number `seen` of SplitMix64. Each kind has a sequence of its own, or a drop would take the
+ * very packets that a duplicate with the same seed does.
+ */
 uint64_t rule_random(const struct rule *rule)
 {
-	uint64_t bits = rule->spec.seed + rule->record.seen * UINT64_C(0x9e3779b97f4a7c15);
+	uint64_t step = rule->record.seen + ((uint64_t)rule->spec.kind << 56);
+	uint64_t bits = rule->spec.seed + step * UINT64_C(0x9e3779b97f4a7c15);
 
 	bits = (bits ^ (bits >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
 	bits = (bits ^ (bits >> 27)) * UINT64_C(0x94d049bb133111eb);

@@ -47,7 +47,7 @@ bool fault_aims_at(const struct fault_spec *spec, const struct fault_site *site)
 /* Counts an occurrence if the rule aims at @site, and says whether this one is to suffer. */
 bool rule_fires(struct rule *rule, const struct fault_site *site);
 
-/* A number that depends only on the rule's seed and on how many occurrences it has seen. */
+/* A number that depends only on the rule's kind and seed, and on how many occurrences it has seen. */
 uint64_t rule_random(const struct rule *rule);
 
 /* Marks a rule that has done all that it will. */

@@ -234,15 +234,24 @@ static bool parse_errno(struct parser *parser, void *member)
 static bool parse_op(struct parser *parser, void *member)
 {
 	static const struct named ops[] = {
-		{ "send", FAULT_OP_SEND }, { "write", FAULT_OP_WRITE },
-		{ "read", FAULT_OP_READ }, { "atomic", FAULT_OP_ATOMIC },
-		{ "ack", FAULT_OP_ACK },   { NULL },
+		{ "send", FAULT_OP_SEND },
+		{ "write", FAULT_OP_WRITE },
+		{ "read", FAULT_OP_READ },
+		{ "atomic", FAULT_OP_ATOMIC },
+		{ "ack", FAULT_OP_ACK },
+		{ "recv", FAULT_OP_RECEIVE },
+		{ NULL },
 	};
+	const struct fault_spec *spec = parser->spec;
 
 	if (!parse_named(parser, parser->value, ops, "the operation", member))
 		return false;
-	if (parser->spec->op == FAULT_OP_ACK && parser->spec->kind >= FAULT_BANDWIDTH)
+	if (spec->op == FAULT_OP_ACK && spec->kind >= FAULT_BANDWIDTH)
 		return object(parser, "this fault does not see acknowledgements");
+	if (spec->op == FAULT_OP_RECEIVE && spec->status != NONIC_LOCAL_LENGTH_ERROR &&
+	    spec->status != NONIC_LOCAL_PROTECTION_ERROR)
+		return object(parser,
+			      "only complete=loc_len_err and complete=loc_prot_err see receives");
 	return true;
 }
 

@@ -9,6 +9,7 @@
 
 #include "device/faults/rule.h"
 #include "device/uverbs/context.h"
+#include "device/uverbs/ethernet.h"
 
 struct strike {
 	struct list link;
@@ -67,6 +68,20 @@ static void strike_port(struct rule *rule, struct nic_port *port)
 	}
 }
 
+static void fail_device(struct uverbs_device *device)
+{
+	uverbs_device_fail(device);
+	for_each_uverbs_context(device->nic, context) {
+		list_for_each(&context->objects, struct uverbs_object, object, link) {
+			const struct uverbs_wq *wq = (const struct uverbs_wq *)object;
+
+			if (object->type == &uverbs_wq_type && !object->dying &&
+			    wq->engine->state == RQ_READY)
+				engine_rq_fail(wq->engine);
+		}
+	}
+}
+
 static enum outcome strike_at_qp(struct rule *rule, struct uverbs_qp *qp)
 {
 	struct nic_port *port = nic_port_at(qp->engine->settings.port);
@@ -74,6 +89,8 @@ static enum outcome strike_at_qp(struct rule *rule, struct uverbs_qp *qp)
 
 	switch (rule->spec.kind) {
 	case FAULT_QP_FATAL:
+		if (qp_state(qp->engine) == QP_RESET || qp_state(qp->engine) == QP_ERROR)
+			return MISSED;
 		engine_qp_fail(qp->engine, "failed by an injected fault");
 		return HIT;
 	case FAULT_CQ_FATAL:
@@ -85,7 +102,7 @@ static enum outcome strike_at_qp(struct rule *rule, struct uverbs_qp *qp)
 	case FAULT_SRQ_FATAL:
 		return qp->srq ? outcome_of(engine_rq_fail(qp->srq->engine)) : MISSED;
 	case FAULT_DEVICE_FATAL:
-		uverbs_device_fail(uverbs_device_of(port->nic));
+		fail_device(uverbs_device_of(port->nic));
 		return HIT;
 	default:
 		strike_port(rule, port);
@@ -129,7 +146,7 @@ static enum outcome strike_at_context(struct rule *rule, const struct fault_spec
 	if (!context->open || context->dead || context->closing)
 		return MISSED;
 	if (aim->kind == FAULT_DEVICE_FATAL && fault_aims_at(aim, &site)) {
-		uverbs_device_fail(context->device);
+		fail_device(context->device);
 		return HIT;
 	}
 	list_for_each(&context->objects, struct uverbs_object, object, link) {

@@ -78,6 +78,8 @@ static void a_refusal_points_at_the_word(void **state)
 		{ "bandwidth=1gbit,nth=2", "nth=2", "go with bandwidth" },
 		{ "complete=success", "complete=success", "general_err" },
 		{ "complete=fatal_err,op=ack", "op=ack", "acknowledgements" },
+		{ "complete=fatal_err,op=recv", "op=recv", "loc_len_err" },
+		{ "drop,op=recv", "op=recv", "loc_len_err" },
 		{ "fail=post_send", "fail=post_send", "control verb" },
 		{ "fail=reg_mr,errno=ERESTART", "errno=ERESTART", "ETIMEDOUT" },
 	};
