@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "device/capture/capture.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <net/ethernet.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -43,14 +46,10 @@ static void set_recording(struct capture *capture, bool recording)
 	atomic_fetch_add(&fabric->packets_only, change);
 }
 
-static void end_capture(struct capture *capture)
+static void conclude(struct capture *capture)
 {
 	int owner = capture->owner.fd;
 
-	if (owner >= 0 && capture->recording)
-		watch_stop(&capture->owner);
-	set_recording(capture, false);
-	timer_cancel(&capture->writer);
 	if (close(capture->output) && !capture->result.error)
 		capture->result.error = errno;
 	if (owner >= 0) {
@@ -58,6 +57,22 @@ static void end_capture(struct capture *capture)
 		close(owner);
 	} else if (capture->result.error) {
 		daemon_fail(capture->result.error, "a capture has ended");
+	}
+}
+
+/* With @handed_on, another process finishes the output, and tells the owner. */
+static void end_capture(struct capture *capture, bool handed_on)
+{
+	if (capture->owner.fd >= 0 && capture->recording)
+		watch_stop(&capture->owner);
+	set_recording(capture, false);
+	timer_cancel(&capture->writer);
+	if (handed_on) {
+		close(capture->output);
+		if (capture->owner.fd >= 0)
+			close(capture->owner.fd);
+	} else {
+		conclude(capture);
 	}
 	pcapng_free(&capture->stream);
 	list_remove(&capture->link);
@@ -77,7 +92,7 @@ static void write_output(struct timer *timer)
 	if (error)
 		capture->result.error = error;
 	if (capture->result.error || !capture->recording)
-		end_capture(capture);
+		end_capture(capture, false);
 }
 
 static void owner_has_finished(struct watch *watch, uint32_t events)
@@ -138,9 +153,9 @@ void capture_packet(const struct envelope *envelope, const uint8_t *packet, uint
 	record(frame, comment);
 }
 
-void capture_frame(const uint8_t *frame, uint32_t size)
+void capture_frame(const uint8_t *frame, uint32_t size, const char *comment)
 {
-	record((struct iovec[2]){ { (void *)frame, size } }, NULL);
+	record((struct iovec[2]){ { (void *)frame, size } }, comment);
 }
 
 bool capture_is_behind(void)
@@ -202,12 +217,48 @@ static const struct message_handler start_handler = {
 };
 REGISTRY_ADD(message_handlers, start_handler);
 
+static void close_all_but(int first, int second)
+{
+	DIR *listing = opendir("/proc/self/fd");
+	struct dirent *entry;
+
+	while (listing && (entry = readdir(listing))) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd > STDERR_FILENO && fd != first && fd != second && fd != dirfd(listing))
+			close(fd);
+	}
+	if (listing)
+		closedir(listing);
+}
+
+/* A slow reader must neither lose the rest, nor keep the fabric's lock from its successor. */
+static _Noreturn void drain_in_child(struct capture *capture)
+{
+	struct pollfd output = { .fd = capture->output, .events = POLLOUT };
+	sigset_t none;
+
+	close_all_but(capture->output, capture->owner.fd);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	while ((capture->result.error = pcapng_write(&capture->stream, output.fd)) == EAGAIN)
+		poll(&output, 1, -1);
+	conclude(capture);
+	_exit(EXIT_SUCCESS);
+}
+
 static void end_captures(void)
 {
 	list_for_each_safe(&captures, struct capture, capture, link) {
+		pid_t child = -1;
+
 		if (!capture->result.error)
 			capture->result.error = pcapng_write(&capture->stream, capture->output);
-		end_capture(capture);
+		if (capture->result.error == EAGAIN)
+			child = fork();
+		if (!child)
+			drain_in_child(capture);
+		end_capture(capture, child > 0);
 	}
 }
 

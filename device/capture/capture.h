@@ -9,7 +9,7 @@
 void capture_packet(const struct envelope *envelope, const uint8_t *packet, uint32_t size,
 		    const char *comment);
 
-void capture_frame(const uint8_t *frame, uint32_t size);
+void capture_frame(const uint8_t *frame, uint32_t size, const char *comment);
 
 /* Whether some output is so far behind that senders should wait. */
 bool capture_is_behind(void);

@@ -37,6 +37,9 @@ bool link_is_idle(const struct qp *qp);
 enum verdict link_send_datagram(struct qp *qp, const struct work *work,
 				const struct ib_request *request);
 
+/* Sets the thread's refusal, for a request to @dgid on another host while the link is closed. */
+void link_explain_closed(const uint8_t *dgid) COLD;
+
 /* Receives packets, holding no lock. Pollers call it while link_open and not daemon_only. */
 void link_poll(void);
 

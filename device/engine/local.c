@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 #include "device/engine/local.h"
 
-#include <arpa/inet.h>
-
 #include "device/engine/attention.h"
 #include "device/engine/express.h"
 #include "device/engine/link.h"
@@ -34,15 +32,10 @@ static uint64_t leave_undone(struct qp *qp, enum verdict verdict)
 /* Words the commonest mistakes, which the responder would see only as a wrong address. */
 static void explain_path(const struct qp *qp, uint32_t port, const struct nonic_av *av)
 {
-	char address[INET6_ADDRSTRLEN];
-
-	if (!fabric->ports[port].active) {
+	if (!fabric->ports[port].active)
 		refusal_set("the local port is down");
-	} else if (!fabric->ports[port].infiniband && !gid_is_local(av->dgid)) {
-		inet_ntop(AF_INET6, av->dgid, address, sizeof(address));
-		refusal_set("%s is not an address of this host; other hosts need --netdev",
-			    address);
-	}
+	else if (!fabric->ports[port].infiniband && !gid_is_local(av->dgid))
+		link_explain_closed(av->dgid);
 }
 
 /* Unreliable transports lose messages in silence, but --verbose hears of the first. */

@@ -7,8 +7,6 @@
 #include "device/engine/lock.h"
 #include "device/engine/responder.h"
 
-#define RNR_RETRY_FOR_EVER 7
-
 /* Advances past the oldest WQE, with a CQE if it is signalled or has failed. */
 static ALWAYS_INLINE bool retire(struct qp *qp, const struct work *work, enum nonic_status status)
 {

@@ -195,6 +195,8 @@ void requester_stop(struct qp *qp);
 /* The status that a fatal NAK gives. */
 enum nonic_status verdict_status(enum verdict verdict);
 
+#define RNR_RETRY_FOR_EVER 7
+
 /* Each uses up one retry. False if none was left: the QP has then failed. */
 bool requester_retry(struct qp *qp);
 bool requester_retry_rnr(struct qp *qp);

@@ -8,7 +8,7 @@
 
 static enum fault_op op_of(const struct packet *packet)
 {
-	switch (packet->kind) {
+	switch (packet ? packet->kind : PACKET_SEND) {
 	case PACKET_SEND:
 		return FAULT_OP_SEND;
 	case PACKET_WRITE:
@@ -46,6 +46,11 @@ static uint64_t pace(const struct fault_site *site, uint32_t size)
 	return 0;
 }
 
+static bool is_short_answer(const struct packet *packet)
+{
+	return packet && (packet->kind == PACKET_ACK || packet->kind == PACKET_ATOMIC_ACK);
+}
+
 static uint64_t judge(const struct packet_view *view, struct packet_fate *fate)
 {
 	const struct qp *owner = view->sender ?: view->receiver;
@@ -56,8 +61,7 @@ static uint64_t judge(const struct packet_view *view, struct packet_fate *fate)
 
 	site.op = op_of(view->packet);
 	/* An answer of a few bytes is not worth a false timeout. */
-	if (view->sender && view->packet->kind != PACKET_ACK &&
-	    view->packet->kind != PACKET_ATOMIC_ACK) {
+	if (view->sender && !is_short_answer(view->packet)) {
 		held_until = pace(&site, view->size);
 		if (held_until)
 			return held_until;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* What a requester makes of ACKs, NAKs and responses. */
 #include "device/engine/attention.h"
+#include "device/engine/lock.h"
 #include "device/engine/receive.h"
 #include "device/wire/arrival.h"
 #include "device/wire/translate.h"
@@ -42,7 +43,7 @@ static COLD void take_fatal_nak(struct qp *qp, const struct packet *packet)
 	else if (packet->syndrome == SYNDROME_NAK_OPERATION)
 		status = verdict_status(VERDICT_OPERATION_ERROR);
 	/* A peer on this fabric has a better reason to give. */
-	if (!qp->remote && qp_number(qp_slot(qp->settings.dest_qpn)) == qp->settings.dest_qpn) {
+	if (!qp->remote && find_qp(qp->settings.dest_qpn)) {
 		char reason[REASON_SIZE];
 
 		qp_reason(qp_slot(qp->settings.dest_qpn), reason);
@@ -176,4 +177,21 @@ size_t answers_take(struct qp *qp, const struct arrival *arrivals, size_t count,
 		taken = take_answer(qp, arrivals + done, count - done, obstacle);
 	requester_run(qp);
 	return done;
+}
+
+void answers_take_own_refusal(struct qp *qp)
+{
+	const struct receiver *receiver = receiver_of(qp);
+	const struct packet nak = { .syndrome = receiver->syndrome, .psn = receiver->ack_psn };
+	const struct sender *sender = sender_of(qp);
+
+	if (nak.syndrome <= SYNDROME_NAK_SEQUENCE ||
+	    !lock_take(&qp->requester.lock, LOCK_REQUESTER))
+		return;
+	if (qp->requester.on_link && sender->to_itself && !sender->failure &&
+	    is_outstanding(sender, nak.psn)) {
+		take_ack(qp, &nak);
+		window_retire(qp);
+	}
+	lock_release(&qp->requester.lock);
 }

@@ -3,7 +3,9 @@
 
 #include <string.h>
 
+#include "device/engine/attention.h"
 #include "device/engine/lock.h"
+#include "device/wire/replies.h"
 #include "device/wire/translate.h"
 
 /* The top bit tells full members of a partition from limited ones. Ours are full. */
@@ -50,6 +52,20 @@ void arrival_route(const struct arrival *arrival, struct route *route)
 	}
 }
 
+void arrival_explain_drop(const struct arrival *arrival)
+{
+	struct qp *sender = arrival->origin ? find_qp(arrival->origin->qpn) : NULL;
+	bool first;
+
+	if (!sender || packet_is_response(&arrival->packet))
+		return;
+	first = sender->reason_state == REASON_NONE;
+	qp_note(sender, "a packet for QP %u was dropped: %s", arrival->packet.dest_qpn, refusal());
+	/* As on the local path, --verbose hears of the first loss that will not end in an error. */
+	if (first && !qp_is_reliable(sender))
+		qp_tell(sender, NONIC_SUCCESS);
+}
+
 /* The last packet of a WRITE with immediate stays apart, as an RNR NAK has to name it. */
 static bool continues(const struct packet *before, const struct packet *packet, uint32_t mtu)
 {
@@ -85,6 +101,20 @@ static size_t discard_arrivals(size_t count)
 	return count;
 }
 
+static COLD size_t discard_misdirected(const struct arrival *arrivals, size_t count)
+{
+	const struct qp *qp = find_qp(arrivals->packet.dest_qpn);
+
+	if (arrivals->origin) {
+		refusal_set(!qp	       ? "there is no QP %u" :
+			    qp->remote ? "QP %u is connected to another host" :
+					 "QP %u is of another transport",
+			    arrivals->packet.dest_qpn);
+		arrival_explain_drop(arrivals);
+	}
+	return discard_arrivals(count);
+}
+
 static size_t deliver_datagram(struct arrival *arrival, enum verdict *obstacle)
 {
 	const struct envelope *envelope = &arrival->envelope;
@@ -105,6 +135,8 @@ static size_t deliver_datagram(struct arrival *arrival, enum verdict *obstacle)
 		request.route.grh = grh;
 	}
 	*obstacle = datagram_deliver(&request, &arrival->member);
+	if (*obstacle == VERDICT_DROPPED && arrival->origin)
+		arrival_explain_drop(arrival);
 	return *obstacle != VERDICT_BUSY && *obstacle != VERDICT_UNREACHABLE;
 }
 
@@ -129,7 +161,7 @@ static size_t group_length(const struct arrival *arrivals, size_t count)
 	return other - first;
 }
 
-/* With one of @qp's locks held. The transport has its own rules for peers on this fabric. */
+/* The transport has its own rules for peers on this fabric. */
 static bool is_for(const struct qp *qp, const struct arrival *arrival)
 {
 	if (qp_number(qp) != arrival->packet.dest_qpn || !qp_is_connected(qp) ||
@@ -150,23 +182,33 @@ static size_t deliver_group(struct arrival *arrivals, size_t count, enum verdict
 	fabric_lock *lock = answers ? &qp->requester.lock : &qp->responder.lock;
 	size_t taken;
 
+	if (!qpn_is_in_table(packet->dest_qpn) &&
+	    (packet->service != PACKET_UD || packet->dest_qpn != MULTICAST_QPN))
+		return discard_misdirected(arrivals, count);
 	if (packet->service == PACKET_UD)
 		return deliver_datagram(arrivals, obstacle);
-	/* The table is sparse, and a stranger's numbers are not to fill it in. */
-	if (!packet->dest_qpn ||
-	    qp_index(qp) >= atomic_load_explicit(&fabric->qp_extent, memory_order_relaxed))
-		return discard_arrivals(count);
 	*obstacle = VERDICT_BUSY;
 	if (!lock_take(lock, answers ? LOCK_REQUESTER : LOCK_RESPONDER))
 		return 0;
 	if (!is_for(qp, arrivals))
-		taken = discard_arrivals(count);
+		taken = discard_misdirected(arrivals, count);
 	else if (answers)
 		taken = answers_take(qp, arrivals, count, obstacle);
 	else
 		taken = receiver_take(qp, arrivals, count, obstacle);
 	lock_release(lock);
+	if (unlikely(arrivals->origin) && !answers && qp_state(qp) == QP_ERROR)
+		answers_take_own_refusal(qp);
 	return taken;
+}
+
+static COLD size_t discard_blocked(const struct arrival *arrivals, size_t count)
+{
+	struct qp *qp = find_qp(arrivals->packet.dest_qpn);
+
+	if (qp && is_for(qp, arrivals) && !packet_is_response(&arrivals->packet))
+		replies_stall(qp, arrivals->packet.psn);
+	return discard_arrivals(count);
 }
 
 /* A QP whose lock is held by a stopped process loses its packets, and lets the others pass. */
@@ -197,7 +239,7 @@ size_t arrivals_deliver(struct arrival *arrivals, size_t count, enum verdict *ob
 		if ((*obstacle == VERDICT_UNREACHABLE && !engine.is_daemon) ||
 		    is_worth_waiting(&link->blocked_since[hash]))
 			break;
-		done += discard_arrivals(group - taken);
+		done += discard_blocked(arrivals + done, group - taken);
 	}
 	return done;
 }

@@ -26,6 +26,9 @@ size_t arrivals_deliver(struct arrival *arrivals, size_t count, enum verdict *ob
 /* Fills in @request's route, which then points into @arrival. */
 void arrival_route(const struct arrival *arrival, struct route *route);
 
+/* Gives the thread's refusal to the sender of a dropped packet, if that is on this fabric. */
+void arrival_explain_drop(const struct arrival *arrival) COLD;
+
 /*
  * How many packets from the first continue one message of @qp with no gap, and can be copied as
  * one. Fills in their @payloads, at most RUN_PACKETS, and their total @length.
@@ -41,5 +44,11 @@ size_t receiver_take(struct qp *qp, const struct arrival *arrivals, size_t count
 		     enum verdict *obstacle);
 size_t answers_take(struct qp *qp, const struct arrival *arrivals, size_t count,
 		    enum verdict *obstacle);
+
+/*
+ * A QP that is its own peer would be flushed before its NAK came back. This hands it the NAK at
+ * once. In the daemon, holding no lock.
+ */
+void answers_take_own_refusal(struct qp *qp);
 
 #endif

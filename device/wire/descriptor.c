@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "device/engine/attention.h"
 #include "device/wire/state.h"
 
 enum descriptor_state {
@@ -46,4 +47,12 @@ const struct udp_socket *link_socket(void)
 	found = fetch_socket() ? PRESENT : ABSENT;
 	atomic_store_explicit(&state, found, memory_order_release);
 	return found == PRESENT ? &own_socket : NULL;
+}
+
+void link_explain_closed(const uint8_t *dgid)
+{
+	char address[INET6_ADDRSTRLEN];
+
+	refusal_set("%s is not an address of this host; other hosts need --netdev",
+		    address_text(dgid, address));
 }

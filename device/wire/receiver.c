@@ -35,10 +35,15 @@ static const char *find_flaw(const struct qp *qp, const struct packet *packet)
 
 static COLD enum verdict refuse_flawed(struct qp *qp, const struct packet *packet, const char *flaw)
 {
-	qp_note(qp, "the packet with PSN 0x%06x for QP %u %s", packet->psn, qp_number(qp), flaw);
-	if (qp_is_reliable(qp) && packet->psn == qp->responder.psn && qp_state(qp) >= QP_RTR &&
-	    qp_state(qp) != QP_ERROR)
-		return responder_refuse(qp, VERDICT_INVALID_REQUEST);
+	if (qp_can_receive(qp)) {
+		refusal_set("the packet with PSN 0x%06x for QP %u %s", packet->psn, qp_number(qp),
+			    flaw);
+		qp_note(qp, "%s", refusal());
+		if (qp_is_reliable(qp) && packet->psn == qp->responder.psn)
+			return responder_refuse(qp, VERDICT_INVALID_REQUEST);
+	} else {
+		refusal_set("QP %u is in %s", qp_number(qp), qp_state_name(qp_state(qp)));
+	}
 	port_count(qp->settings.port, COUNT_RECEIVE_DISCARD);
 	return VERDICT_DROPPED;
 }
@@ -155,9 +160,9 @@ static size_t take_request(struct qp *qp, const struct arrival *arrivals, size_t
 		request.spans = request.opcode == NONIC_OP_READ ? NULL : payloads;
 		request.mtu = run > 1 ? path_mtu(qp) : 0;
 		*verdict = responder_receive(qp, &request, &original);
-		if (*verdict == VERDICT_DROPPED && arrivals->origin)
-			qp_note(qp_slot(arrivals->origin->qpn), "%s", refusal());
 	}
+	if (*verdict == VERDICT_DROPPED && arrivals->origin)
+		arrival_explain_drop(arrivals);
 	if (*verdict == VERDICT_BUSY || *verdict == VERDICT_UNREACHABLE)
 		return 0;
 	if (qp_is_reliable(qp))
@@ -177,6 +182,8 @@ size_t receiver_take(struct qp *qp, const struct arrival *arrivals, size_t count
 			replies_send(qp);
 		taken = take_request(qp, arrivals + done, count - done, obstacle);
 	}
+	if (done)
+		atomic_store_explicit(&receiver_of(qp)->stalled_since, 0, memory_order_relaxed);
 	replies_offer(qp, last->kind == PACKET_SEND && last->flags & PACKET_LAST);
 	return done;
 }

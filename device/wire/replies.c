@@ -8,6 +8,10 @@
 /* A send this soon after a message counts as a reply to it. */
 #define CONVERSATION_GAP_NS (20 * NS_PER_US)
 
+/* Longer than a thread waits for a CPU, and shorter than two ACK timeouts. */
+#define STALL_AFTER_NS (100 * NS_PER_MS)
+#define STALL_RNR_TIMER 22 /* 20 ms */
+
 uint8_t fatal_syndrome(enum verdict verdict)
 {
 	if (verdict == VERDICT_INVALID_REQUEST)
@@ -107,18 +111,23 @@ static bool owes_replies(const struct receiver *receiver)
 	return receiver->owes_ack || responses_owed(receiver);
 }
 
-static void add_ack(struct qp *qp, struct outbox *outbox)
+static void add_aeth(const struct qp *qp, struct outbox *outbox, uint8_t syndrome, uint32_t psn)
 {
 	struct packet ack = {
 		.kind = PACKET_ACK,
 		.flags = PACKET_ONLY,
-		.syndrome = receiver_of(qp)->syndrome,
+		.syndrome = syndrome,
 		.dest_qpn = qp->settings.dest_qpn,
-		.psn = receiver_of(qp)->ack_psn,
+		.psn = psn,
 		.msn = qp->responder.msn,
 	};
 
 	outbox_add(outbox, &ack);
+}
+
+static void add_ack(struct qp *qp, struct outbox *outbox)
+{
+	add_aeth(qp, outbox, receiver_of(qp)->syndrome, receiver_of(qp)->ack_psn);
 }
 
 /* Returns when to go on, or NEVER. */
@@ -204,6 +213,30 @@ uint32_t replies_flush_with(struct qp *qp, struct outbox *outbox, uint64_t now)
 	receiver->owes_ack &= sent < 2;
 	lock_release(&qp->responder.lock);
 	return MIN_OF(sent, 1);
+}
+
+/*
+ * The NAK would be fatal to a peer with no RNR retries, where silence may not be. Its count is
+ * unknown, and is taken to be like ours. It also acknowledges all before @psn, which must be so.
+ */
+void replies_stall(struct qp *qp, uint32_t psn)
+{
+	_Atomic uint64_t *stalled_since = &receiver_of(qp)->stalled_since;
+	uint64_t since = 0, now = now_ns();
+	struct outbox *outbox;
+
+	if (!qp_is_reliable(qp) || !qp_can_receive(qp) ||
+	    qp->settings.rnr_retry != RNR_RETRY_FOR_EVER ||
+	    atomic_compare_exchange_strong(stalled_since, &since, now) ||
+	    now < since + STALL_AFTER_NS ||
+	    psn_distance(psn, __atomic_load_n(&qp->responder.psn, __ATOMIC_RELAXED)) > 0)
+		return;
+	outbox = outbox_open_to_peer(qp);
+	if (!outbox)
+		return;
+	add_aeth(qp, outbox, SYNDROME_RNR | STALL_RNR_TIMER, psn);
+	outbox_flush(outbox);
+	outbox_close(outbox);
 }
 
 void link_stop(struct qp *qp)

@@ -42,7 +42,13 @@ void replies_offer(struct qp *qp, bool ends_in_message);
 /* outbox_flush() for a requester, whose packet an ACK may join. Counts only the requester's. */
 uint32_t replies_flush_with(struct qp *qp, struct outbox *outbox, uint64_t now);
 
-/* Does so for every QP that has some left, holding no lock. Returns when to call again. */
+/*
+ * Takes no lock, since a stopped process has it, and for that reason the request at @psn is being
+ * dropped. If that goes on, an RNR NAK keeps the peer from running out of retries.
+ */
+void replies_stall(struct qp *qp, uint32_t psn) COLD;
+
+/* Sends for every QP that has some left, holding no lock. Returns when to call again. */
 uint64_t replies_continue(void);
 
 #endif

@@ -44,10 +44,13 @@ struct sender {
 	uint32_t window; /* in packets */
 	bool went_back; /* since `acked` last moved; further signs of the same gap are stale */
 	bool cautious; /* one packet at a time, until `acked` moves */
+	bool to_itself; /* its QP is its own peer */
 	uint8_t probes;
 	uint32_t usual_wait; /* for an answer, in nanoseconds */
 	uint64_t waiting_since; /* in the future during an RNR wait */
 	uint64_t last_loss;
+	uint64_t
+		held_until; /* its packets or their responses, by a fault. No timeout runs till then */
 	struct fetch fetches[MAX_READS_IN_FLIGHT];
 };
 
@@ -69,9 +72,10 @@ struct receiver {
 	uint8_t syndrome;
 	bool owes_ack;
 	bool refusing; /* it has sent a NAK, and is silent until the PSN that it expects comes */
-	/* Hints, which need no lock: see replies_offer(). */
+	/* Hints, which need no lock: see replies_offer() and replies_stall(). */
 	_Atomic bool is_conversing;
 	_Atomic uint64_t last_message;
+	_Atomic uint64_t stalled_since;
 	struct response responses[MAX_READS_IN_FLIGHT];
 };
 
@@ -166,6 +170,19 @@ static inline enum packet_service service_of(const struct qp *qp)
 	default:
 		return PACKET_XRC;
 	}
+}
+
+/* The table is sparse, and a stranger's numbers are not to fill it in. */
+static inline bool qpn_is_in_table(uint32_t qpn)
+{
+	return qpn && qp_index(qp_slot(qpn)) <
+			      atomic_load_explicit(&fabric->qp_extent, memory_order_relaxed);
+}
+
+/* NULL if there is none. Only a lock, or being the daemon, keeps the answer true. */
+static inline struct qp *find_qp(uint32_t qpn)
+{
+	return qpn_is_in_table(qpn) && qp_number(qp_slot(qpn)) == qpn ? qp_slot(qpn) : NULL;
 }
 
 /* This process's way to the socket, fetched on first use. NULL if it has none. */

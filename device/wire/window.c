@@ -44,6 +44,7 @@ void link_start(struct qp *qp)
 		.position = qp->requester.head,
 		.position_psn = psn,
 		.window = widest_window(qp),
+		.to_itself = !qp->remote && qp->settings.dest_qpn == qp_number(qp),
 	};
 }
 
@@ -56,6 +57,10 @@ uint32_t window_room(const struct sender *sender)
 {
 	uint32_t limit = sender->cautious ? 1 : sender->window;
 
+	/* Refusing a later request would fail this very QP before the responses are in. */
+	if (unlikely(sender->to_itself) && fetches_outstanding(sender) &&
+	    sender->next == sender->highest)
+		return 0;
 	return limit - MIN_OF(limit, psn_count(sender->acked, sender->next));
 }
 
@@ -170,11 +175,12 @@ static uint64_t timeout_due(const struct qp *qp)
 {
 	uint64_t held_up_at =
 		atomic_load_explicit(&shared_link()->held_up_at, memory_order_relaxed);
+	const struct sender *sender = sender_of(qp);
 	uint64_t timeout = ack_timeout_ns(qp);
 
 	if (timeout == NEVER)
 		return NEVER;
-	return MAX_OF(sender_of(qp)->waiting_since, held_up_at) +
+	return MAX_OF(MAX_OF(sender->waiting_since, sender->held_until), held_up_at) +
 	       MAX_OF(timeout, MIN_ACK_TIMEOUT_NS);
 }
 

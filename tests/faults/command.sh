@@ -45,6 +45,10 @@ case_aimed_by_device() {
 	expect_equal "$(grep -o 'PORT_[A-Z]*' output | xargs)" 'PORT_ACTIVE PORT_DOWN'
 }
 
+case_raw_ethernet() {
+	nonic run -- frames
+}
+
 is_listening() {
 	nonic run -- rdma resource show cm_id | grep -q LISTEN
 }

@@ -102,6 +102,11 @@ PAIR(reordered_packets_are_put_right)
 	stream_through("reorder,nth=2", "hw_counters/out_of_sequence");
 }
 
+PAIR(packets_that_are_all_reordered_swap_in_pairs)
+{
+	stream_through("reorder", "hw_counters/out_of_sequence");
+}
+
 PAIR(corrupt_packets_fail_their_crc)
 {
 	stream_through("corrupt,nth=5", "hw_counters/rx_icrc_encapsulated");
@@ -134,12 +139,12 @@ PAIR(a_lost_answer_does_not_repeat_an_atomic)
 }
 
 /* Which of 32 datagrams arrive. A last one, which the fault no longer sees, ends the wait. */
-static uint32_t survivors(unsigned int seed)
+static uint32_t survivors(const char *spec)
 {
 	uint32_t arrived = 0;
 	struct ibv_wc wc;
 
-	inject("drop,probability=50%%,seed=%u", seed);
+	inject("%s", spec);
 	for (uint32_t i = 0; i <= 32; i++) {
 		if (i == 32)
 			clear_faults();
@@ -157,10 +162,37 @@ SOLO(the_same_seed_gives_the_same_faults, .once = true)
 
 	clear_faults();
 	connect_pair(.type = IBV_QPT_UD, .receive_depth = 128);
-	first = survivors(1);
+	first = survivors("drop,probability=50%,seed=1");
 	expect(first && first != UINT32_MAX);
-	expect_equal(survivors(1), first);
-	expect(survivors(2) != first);
+	expect_equal(survivors("drop,probability=50%,seed=1"), first);
+	expect(survivors("drop,probability=50%,seed=2") != first);
+}
+
+SOLO(two_kinds_of_fault_choose_apart, .once = true)
+{
+	uint32_t undropped;
+
+	clear_faults();
+	connect_pair(.type = IBV_QPT_UD, .receive_depth = 128);
+	undropped = survivors("drop,probability=50%");
+	expect(survivors("corrupt,probability=50%") != undropped);
+}
+
+SOLO(a_qp_that_is_its_own_peer_hears_its_refusal)
+{
+	clear_faults();
+	connect_pair();
+	inject("delay=1ms");
+	fill(me.buffer + 8192, 8192, 1);
+	post(READ, .id = 1, .length = 8192, .remote = 8192);
+	post(WRITE, .id = 2, .length = 8, .remote = 16384);
+	post(WRITE, .id = 3, .length = 8, .remote = BUFFER_SIZE);
+	post(WRITE, .id = 4, .length = 8, .remote = 16384);
+	expect_sent(1);
+	expect_sent(2);
+	expect_completion(me.send_cq, 3, IBV_WC_REM_ACCESS_ERR);
+	expect_completion(me.send_cq, 4, IBV_WC_WR_FLUSH_ERR);
+	expect_pattern(me.buffer, 8192, 1);
 }
 
 static uint64_t time_write(const char *spec, uint32_t length)
@@ -184,6 +216,19 @@ SOLO(a_delay_holds_both_directions, .once = true)
 SOLO(bandwidth_is_capped, .once = true)
 {
 	expect(time_write("bandwidth=10mbit", 125000) >= 90 * NS_PER_MS);
+}
+
+/* Each full packet takes longer than the ACK timeout, and there is no retry to spare. */
+PAIR(a_cap_causes_no_timeout, .once = true)
+{
+	begin();
+	connect_pair(.timeout = 15, .retry_count = 0);
+	if (initiator_turn()) {
+		inject("bandwidth=%ukbit", (128U << peer.mtu) / 25);
+		run(WRITE, .length = 2 * (128U << peer.mtu) + 1);
+		run(READ, .length = 2 * (128U << peer.mtu));
+		clear_faults();
+	}
 }
 
 PAIR(a_request_completes_with_the_chosen_status)
@@ -214,6 +259,51 @@ PAIR(a_remote_status_fails_the_peer_too)
 		expect_event(IBV_EVENT_QP_ACCESS_ERR, me.qp);
 		expect_state(me.qp, IBV_QPS_ERR);
 		expect_blank(me.buffer, 8);
+	}
+}
+
+static void fail_second_receive(const char *name, enum ibv_wc_status status,
+				enum ibv_wc_status senders_status, bool shared)
+{
+	uint32_t length = BUFFER_SIZE / 2;
+
+	begin();
+	connect_pair(.srq = shared ? create_srq(4, 1) : NULL);
+	if (target_turn()) {
+		inject("complete=%s,op=recv,nth=2,qp=%u", name, me.qp->qp_num);
+		for (uint32_t i = 0; i < 2; i++)
+			post_receive(.srq = me.qp->srq, .id = i, .length = length);
+	}
+	if (initiator_turn()) {
+		run(.length = length);
+		run(.length = length, .status = senders_status);
+	}
+	if (target_turn()) {
+		expect_received(0, length);
+		expect_completion(me.receive_cq, 1, status);
+		expect_state(me.qp, IBV_QPS_ERR);
+	}
+}
+
+PAIR(a_receive_fails_and_its_sender_too)
+{
+	fail_second_receive("loc_len_err", IBV_WC_LOC_LEN_ERR, IBV_WC_REM_INV_REQ_ERR, false);
+}
+
+PAIR(a_shared_receive_fails_and_its_sender_too)
+{
+	fail_second_receive("loc_prot_err", IBV_WC_LOC_PROT_ERR, IBV_WC_REM_OP_ERR, true);
+}
+
+SOLO(only_a_fault_on_receives_counts_them, .once = true)
+{
+	clear_faults();
+	connect_pair(.type = IBV_QPT_UD);
+	inject("complete=loc_prot_err,op=recv,nth=2 complete=loc_len_err,nth=3");
+	for (uint32_t i = 0; i < 2; i++) {
+		post_receive(.id = i, .offset = 64, .length = GRH_SIZE + 8);
+		post(.length = 8);
+		expect_completion(me.receive_cq, i, i ? IBV_WC_LOC_PROT_ERR : IBV_WC_SUCCESS);
 	}
 }
 
@@ -316,6 +406,17 @@ SOLO(a_qp_fails_at_once)
 	run(WRITE, .qp = other, .length = 8);
 }
 
+SOLO(a_qp_in_reset_does_not_use_up_a_strike, .once = true)
+{
+	struct ibv_qp *qp = new_qp();
+
+	clear_faults();
+	inject("qp-fatal,qp=%u", qp->qp_num);
+	connect_qp(qp, QP_OPTIONS());
+	run(WRITE, .qp = qp, .length = 8, .status = IBV_WC_WR_FLUSH_ERR);
+	expect_event(IBV_EVENT_QP_FATAL, qp);
+}
+
 SOLO(a_qp_fails_at_its_nth_request)
 {
 	clear_faults();
@@ -371,4 +472,49 @@ SOLO(a_dead_device_can_only_be_torn_down, .once = true)
 	expect_ok(ibv_destroy_qp(me.qp));
 	expect_ok(ibv_dereg_mr(me.mr));
 	made(ibv_alloc_pd(open_device()));
+}
+
+SOLO(a_dead_device_flushes_its_work_queues, .once = true)
+{
+	struct ibv_wq_init_attr init = {
+		.max_wr = 4, .max_sge = 1, .pd = me.pd, .cq = me.receive_cq
+	};
+	struct ibv_wq_attr ready = { .attr_mask = IBV_WQ_ATTR_STATE, .wq_state = IBV_WQS_RDY };
+	struct ibv_wq *wq = made(ibv_create_wq(me.context, &init));
+	struct ibv_sge sge = sge_at(0, 64);
+	struct ibv_recv_wr wr = { .wr_id = 1, .sg_list = &sge, .num_sge = 1 }, *bad;
+
+	clear_faults();
+	expect_ok(ibv_modify_wq(wq, &ready));
+	expect_ok(ibv_post_wq_recv(wq, &wr, &bad));
+	inject("device-fatal");
+	expect_completion(me.receive_cq, 1, IBV_WC_WR_FLUSH_ERR);
+}
+
+static void expect_reason(const char *words)
+{
+	char command[200];
+
+	snprintf(command, sizeof(command), "nonic status --json | grep -q '\"qpn\": %u,.*%s'",
+		 me.qp->qp_num, words);
+	expect_ok(system(command));
+}
+
+SOLO(a_lost_packet_keeps_its_reason, .once = true)
+{
+	struct ibv_qp *unready = new_qp();
+
+	clear_faults();
+	inject("duplicate,nth=1000");
+	me.qp = new_qp();
+	bring_up(me.qp, unready->qp_num, QP_OPTIONS(IMPATIENT));
+	run(.length = 8, .status = IBV_WC_RETRY_EXC_ERR);
+	expect_reason("is in RESET");
+
+	connect_pair(.type = IBV_QPT_UD);
+	post_receive(.id = 1, .length = GRH_SIZE + 8);
+	run(.length = 8, .qkey = 1);
+	run(.length = 8);
+	expect_received(1, GRH_SIZE + 8);
+	expect_reason("Q_Key");
 }

@@ -48,9 +48,9 @@ enum verdict frame_deliver(uint32_t doorbell, const struct span *frame, uint32_t
 	return arrives_at(doorbell) ? VERDICT_DONE : VERDICT_BUSY;
 }
 
-static bool capture(const struct frame *frame)
+static enum verdict capture(const struct passage *passage)
 {
-	return arrives_at(CAPTURE);
+	return arrives_at(CAPTURE) ? VERDICT_DONE : VERDICT_BUSY;
 }
 
 static void tap_output(const struct passage *passage)
@@ -76,7 +76,7 @@ static int set_up(void **state)
 	fabric->port_count = 2;
 	fabric->ports[0].active = fabric->ports[1].active = true;
 	ethernet_tables()->hears_itself[0] = ethernet_tables()->has_tap = true;
-	switch_capture = capture;
+	switch_intercept = capture;
 	switch_tap_output = tap_output;
 	return 0;
 }

@@ -80,6 +80,22 @@ case_a_slow_reader_loses_nothing() {
 	nonic down
 }
 
+case_a_slow_reader_outlasts_the_fabric() {
+	own_fabric
+	nonic up
+	mkfifo pipe
+	{ wait_for test -e ended && cat >packets; } <pipe &
+	local reader=$!
+	start_capture - >pipe
+	client_server nonic run -- ib_write_bw -F -s 65536 -n 50
+	nonic down --force
+	touch ended
+	wait "$capture" || fail "$(cat capture.log)"
+	wait $reader
+	fields packets infiniband.bth.opcode >opcodes
+	expect_equal "$(count_of opcodes '^(6|7|8)$')" $((50 * 16))
+}
+
 case_live_queues_change_over_between_messages() {
 	local traffic changes=0
 
@@ -101,9 +117,7 @@ case_live_queues_change_over_between_messages() {
 case_behaviour_is_the_same_as_packets() {
 	own_fabric
 	nonic up --capture packets --snap-length 128
-	# A QP that is connected to itself and refuses a request is flushed before its NAK is back.
-	behaviour --brief '!polling/both_apis_give_one_answer_for_an_error' \
-		'!windows/bound_window_holds_its_region'
+	behaviour --brief
 	nonic down --force
 	fields packets infiniband.bth.opcode | sort -un | xargs >opcodes
 	# RC, UC, UD and XRC.

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """One RC QP against a scripted peer, which sends what no working peer would."""
+import json
 import random
 import select
 import socket
 import struct
+import subprocess
 import time
 import unittest
 from pathlib import Path
@@ -111,7 +113,7 @@ class Responder(Connected):
              self.packet(roce.WRITE_ONLY, 0, write, pkey=0x8001)),
             ("rx_discards", STRANGER, self.packet(roce.WRITE_ONLY, 0, write, STRANGER)),
             ("rx_discards", PEER, self.packet(roce.WRITE_ONLY, 0, write, qpn=0xabcdef)),
-            ("rx_discards", PEER, self.packet(0x20 | roce.WRITE_ONLY, 0, write)),
+            ("rx_discards", PEER, self.packet(roce.UC | roce.WRITE_ONLY, 0, write)),
         ]):
             with self.subTest(name=name, row=psn):
                 before = counter(name)
@@ -119,6 +121,20 @@ class Responder(Connected):
                 self.write_nothing(psn)
                 self.assertEqual(counter(name), before + 1)
         self.expect_untouched()
+
+    def test_datagrams_for_no_qp_take_no_memory(self):
+        def shared_kib():
+            status = Path(f"/proc/{daemon}/status").read_text()
+            return int(status.split("RssShmem:")[1].split()[0])
+
+        daemon = json.loads(subprocess.check_output(["nonic", "status", "--json"]))["fabric"]["pid"]
+        before = shared_kib()
+        for psn in range(20):
+            for qpn in range(1000 + 200 * psn, 1200 + 200 * psn, 4):
+                datagram = self.packet(roce.UD | roce.SEND_ONLY, 0, bytes(8), qpn=qpn)
+                roce.send(link, PEER, DEVICE, datagram)
+            self.write_nothing(psn)
+        self.assertLess(shared_kib() - before, 1000)
 
     def test_requests_that_break_a_rule_get_its_nak(self):
         for syndrome, opcode, body in [

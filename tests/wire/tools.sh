@@ -81,6 +81,27 @@ case_capture_sees_both_directions() {
 	expect_equal "$(<senders)" "50 192.0.2.1 50 192.0.2.2"
 }
 
+# Most stops find the server inside a post or a poll. Each outlasts all of the client's retries.
+case_a_stopped_peer_is_no_error() {
+	local command=(nonic run -- ibv_rc_pingpong -g 0 -s 8 -n 1000000000) server client
+
+	$(host_prefix 1) "${command[@]}" >server.log 2>&1 &
+	server=$!
+	wait_for tcp_listens_on 1
+	$(host_prefix 2) stdbuf -oL "${command[@]}" 192.0.2.1 >client.log 2>&1 &
+	client=$!
+	# shellcheck disable=SC2064
+	trap "kill -KILL $server $client 2>/dev/null || :" EXIT
+	wait_for grep -qs 'remote address' client.log
+	for _ in {1..15}; do
+		sleep 0.1
+		kill -STOP $server
+		sleep 0.8
+		kill -CONT $server
+		kill -0 $client || fail "$(cat client.log)"
+	done
+}
+
 case_busy_port() {
 	expect_status 1 in_host 1 nonic up --fabric second --netdev eth0
 	expect_match output 'port 4791 on eth0 is taken, probably by'

@@ -3,7 +3,7 @@
 
 #define NO_PORT UINT32_MAX
 
-bool (*switch_capture)(const struct frame *frame);
+enum verdict (*switch_intercept)(const struct passage *passage);
 void (*switch_tap_output)(const struct passage *passage);
 
 /* Never 0, so that it differs from an empty entry. */
@@ -87,9 +87,11 @@ enum verdict switch_forward(struct passage *passage)
 	passage->steps_seen = 0;
 	passage->wanted = false;
 	passage->verified = false;
-	if (passage_step(passage) && switch_capture) {
-		if (!switch_capture(&passage->frame))
-			return VERDICT_BUSY;
+	if (passage_step(passage) && switch_intercept) {
+		verdict = switch_intercept(passage);
+		passage->wanted = verdict == VERDICT_DROPPED;
+		if (verdict != VERDICT_DONE)
+			return passage->wanted ? VERDICT_DONE : verdict;
 		passage_step_done(passage);
 	}
 	if (ethernet_tables()->has_tap)

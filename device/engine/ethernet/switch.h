@@ -23,6 +23,7 @@ struct passage {
 	struct frame frame;
 	uint32_t ingress; /* an index into the fabric's ports, or TAP_PORT */
 	uint32_t steps_done;
+	const struct qp *sender; /* or NULL */
 
 	/* Of this attempt. */
 	uint32_t steps_seen;
@@ -32,7 +33,7 @@ struct passage {
 };
 
 /*
- * Gives DONE, BUSY or UNREACHABLE. The caller sets the first three members, and
+ * Gives DONE, BUSY or UNREACHABLE. The caller sets the first four members, and
  * brings the same frame and steps_done to the next attempt.
  */
 enum verdict switch_forward(struct passage *passage);
@@ -51,8 +52,11 @@ static inline void passage_step_done(struct passage *passage)
 	passage->steps_done = passage->steps_seen;
 }
 
-/* Set only in the daemon, which alone holds the tap, and does all sending during a capture. */
-extern bool (*switch_capture)(const struct frame *frame); /* false: the frame must wait */
+/*
+ * Set only in the daemon, which alone holds the tap, and does all sending under capture or faults.
+ * The first gives DONE, BUSY if the frame must wait, or DROPPED if it has taken the frame over.
+ */
+extern enum verdict (*switch_intercept)(const struct passage *passage);
 extern void (*switch_tap_output)(const struct passage *passage);
 
 #endif

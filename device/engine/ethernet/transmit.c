@@ -67,6 +67,7 @@ static enum verdict forward(struct transmission *sending, uint32_t segment)
 	enum verdict verdict;
 
 	passage->ingress = qp->settings.port;
+	passage->sender = qp;
 	passage->steps_done = qp->requester.offset % (1U << STEP_BITS);
 	verdict = switch_forward(passage);
 	if (verdict != VERDICT_DONE)

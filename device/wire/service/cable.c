@@ -8,6 +8,7 @@
 #include "device/capture/capture.h"
 #include "device/daemon/loop.h"
 #include "device/engine/attention.h"
+#include "device/engine/ethernet/switch.h"
 #include "util/list.h"
 
 /* Beyond this many bytes in the cable, senders are held back. */
@@ -15,16 +16,25 @@
 #define DELIVERY_BATCH 256
 /* How long a packet that is to be overtaken waits for another. */
 #define REORDER_WAIT_NS NS_PER_MS
+/* How long a frame waits for a queue whose lock a stopped process may hold. */
+#define FRAME_PATIENCE_NS (250 * NS_PER_MS)
+
+enum way {
+	TO_FABRIC,
+	TO_SOCKET,
+	TO_SWITCH, /* a raw Ethernet frame, whose origin is its ingress */
+	WAYS,
+};
 
 struct parcel {
 	struct list link;
 	uint64_t due;
-	bool outbound; /* to the socket, else to this fabric */
+	enum way way;
 	bool from_fabric;
 	bool awaits_overtaking;
 	struct origin origin;
 	struct envelope envelope;
-	uint32_t member;
+	uint32_t progress; /* the members of a group that have it, or the steps of a passage */
 	uint32_t size;
 	uint8_t bytes[];
 };
@@ -60,11 +70,11 @@ static void free_parcel(struct parcel *parcel)
 
 static bool same_flow(const struct parcel *a, const struct parcel *b)
 {
-	return a->outbound == b->outbound && a->origin.qpn == b->origin.qpn;
+	return a->way == b->way && a->origin.qpn == b->origin.qpn;
 }
 
 /* A packet that waits to be overtaken is due later than @parcel, and so is near the end. */
-static void let_overtake(const struct parcel *parcel)
+static bool let_overtake(const struct parcel *parcel)
 {
 	for (struct list *link = parcels.prev; link != &parcel->link; link = link->prev) {
 		struct parcel *held = parcel_of(link);
@@ -74,13 +84,14 @@ static void let_overtake(const struct parcel *parcel)
 			held->awaits_overtaking = false;
 			held->due = parcel->due;
 			insert(held);
-			return;
+			return true;
 		}
 	}
+	return false;
 }
 
-/* A packet that finds no memory is lost. */
-static void enqueue(const struct parcel *label, const uint8_t *bytes)
+/* A packet that finds no memory is lost. One that overtakes another is out of order already. */
+static void enqueue(const struct parcel *label, const uint8_t *bytes, bool reordered)
 {
 	struct parcel *parcel = malloc(sizeof(*parcel) + label->size);
 
@@ -90,8 +101,12 @@ static void enqueue(const struct parcel *label, const uint8_t *bytes)
 	memcpy(parcel->bytes, bytes, label->size);
 	bytes_in_cable += sizeof(*parcel) + parcel->size;
 	insert(parcel);
-	if (!parcel->awaits_overtaking)
-		let_overtake(parcel);
+	if (let_overtake(parcel) || !reordered)
+		return;
+	list_remove(&parcel->link);
+	parcel->awaits_overtaking = true;
+	parcel->due += REORDER_WAIT_NS;
+	insert(parcel);
 }
 
 static const char *describe(const struct packet_fate *fate)
@@ -107,33 +122,34 @@ static const char *describe(const struct packet_fate *fate)
 	return fate->delay ? "fault: delayed" : NULL;
 }
 
-/* Captures the packet as it was sent, and queues it for each place that it goes to. */
-static void carry(struct parcel *label, uint8_t *bytes, const struct packet_fate *fate,
-		  bool to_fabric, bool to_socket)
+static void corrupt(uint8_t *bytes, uint32_t size, uint32_t spared, const struct packet_fate *fate)
 {
-	if (fate->corrupted && label->size > BTH_SIZE) {
-		uint32_t bit = fate->corrupt_bit % ((label->size - BTH_SIZE) * 8);
+	uint32_t bit;
 
-		bytes[BTH_SIZE + bit / 8] ^= 1 << bit % 8;
-	}
-	capture_packet(&label->envelope, bytes, label->size, describe(fate));
-	label->awaits_overtaking = fate->reordered;
-	label->due = now_ns() + fate->delay + (fate->reordered ? REORDER_WAIT_NS : 0);
-	for (int copies = fate->dropped ? 0 : 1 + fate->duplicated; copies; copies--) {
-		label->outbound = false;
-		if (to_fabric)
-			enqueue(label, bytes);
-		label->outbound = true;
-		if (to_socket)
-			enqueue(label, bytes);
-	}
+	if (!fate->corrupted || size <= spared)
+		return;
+	bit = fate->corrupt_bit % ((size - spared) * 8);
+	bytes[spared + bit / 8] ^= 1 << bit % 8;
 }
 
-static const struct qp *find_qp(uint32_t qpn)
+/* Queues the packet for each of @ways, which has a bit for each. */
+static void dispatch(struct parcel *label, const uint8_t *bytes, const struct packet_fate *fate,
+		     unsigned int ways)
 {
-	const struct qp *qp = qp_slot(qpn);
+	label->due = now_ns() + fate->delay;
+	for (int copies = fate->dropped ? 0 : 1 + fate->duplicated; copies; copies--)
+		for (label->way = 0; label->way < WAYS; label->way++)
+			if (ways & 1U << label->way)
+				enqueue(label, bytes, fate->reordered && copies == 1);
+}
 
-	return qp_index(qp) < atomic_load(&fabric->qp_extent) && qp_number(qp) == qpn ? qp : NULL;
+/* The capture has the packet as it was sent. */
+static void carry(struct parcel *label, uint8_t *bytes, const struct packet_fate *fate,
+		  unsigned int ways)
+{
+	corrupt(bytes, label->size, BTH_SIZE, fate);
+	capture_packet(&label->envelope, bytes, label->size, describe(fate));
+	dispatch(label, bytes, fate, ways);
 }
 
 static uint64_t judge(const struct qp *sender, bool to_fabric, const struct parcel *label,
@@ -146,12 +162,18 @@ static uint64_t judge(const struct qp *sender, bool to_fabric, const struct parc
 		.port = label->origin.port,
 		.size = label->size,
 	};
+	const struct qp *requester;
+	uint64_t held_until;
 
 	*fate = (struct packet_fate){ 0 };
 	if (!cable_judge || packet_parse(bytes, label->size, &packet) != PACKET_SOUND)
 		return 0;
 	view.receiver = to_fabric ? find_qp(packet.dest_qpn) : NULL;
-	return cable_judge(&view, fate);
+	held_until = cable_judge(&view, fate);
+	requester = packet_is_response(&packet) ? view.receiver : sender;
+	if (held_until && requester)
+		sender_of(requester)->held_until = held_until;
+	return held_until;
 }
 
 bool cable_is_congested(void)
@@ -162,14 +184,6 @@ bool cable_is_congested(void)
 	return true;
 }
 
-static COLD void note_closed_link(const struct outbox *outbox)
-{
-	char address[INET6_ADDRSTRLEN];
-
-	qp_note(outbox->qp, "%s is not an address of this host; other hosts need --netdev",
-		address_text(outbox->origin.av.dgid, address));
-}
-
 static uint64_t divert(const struct outbox *outbox, uint8_t *bytes, uint32_t size)
 {
 	const struct qp *qp = outbox->qp;
@@ -177,6 +191,7 @@ static uint64_t divert(const struct outbox *outbox, uint8_t *bytes, uint32_t siz
 	bool by_lid = fabric->ports[outbox->origin.port].infiniband;
 	bool is_local = qp_is_connected(qp) ? !qp->remote : by_lid || gid_is_local(dgid);
 	bool to_fabric = is_local || (gid_is_multicast(dgid) && atomic_load(&fabric->packets_only));
+	bool to_socket = !is_local && atomic_load(&fabric->link_open);
 	struct parcel label = {
 		.from_fabric = true,
 		.origin = outbox->origin,
@@ -187,15 +202,16 @@ static uint64_t divert(const struct outbox *outbox, uint8_t *bytes, uint32_t siz
 	uint64_t held_until;
 
 	if (!by_lid && !gid_is_local(dgid) && !gid_is_multicast(dgid) &&
-	    !atomic_load(&fabric->link_open))
-		note_closed_link(outbox);
+	    !atomic_load(&fabric->link_open)) {
+		link_explain_closed(dgid);
+		qp_note(outbox->qp, "%s", refusal());
+	}
 	/* An ACK adds next to nothing, and its sender's peer is counting the time. */
 	if (cable_is_congested() && !packet_is_ack(bytes))
 		return now_ns() + POLLER_GRACE_NS;
 	held_until = judge(qp, to_fabric, &label, bytes, &fate);
 	if (!held_until)
-		carry(&label, bytes, &fate, to_fabric,
-		      !is_local && atomic_load(&fabric->link_open));
+		carry(&label, bytes, &fate, to_fabric << TO_FABRIC | to_socket << TO_SOCKET);
 	return held_until;
 }
 
@@ -209,8 +225,56 @@ void cable_receive(const struct arrival *arrivals, size_t count)
 		if (label.size >= BTH_SIZE + ICRC_SIZE)
 			icrc_verify(arrival->data, label.size, &label.envelope);
 		judge(NULL, true, &label, arrival->data, &fate);
-		carry(&label, arrival->data, &fate, true, false);
+		carry(&label, arrival->data, &fate, 1U << TO_FABRIC);
 	}
+}
+
+/* With a fault about, every frame goes through the cable, so that they stay in order. */
+static enum verdict intercept_frame(const struct passage *passage)
+{
+	const struct frame *frame = &passage->frame;
+	struct packet_view view = {
+		.sender = passage->sender,
+		.port = passage->ingress,
+		.size = frame->length,
+	};
+	struct parcel label = {
+		.origin = { .qpn = view.sender ? qp_number(view.sender) : 0, .port = view.port },
+		.progress = passage->steps_seen,
+		.size = frame->length,
+	};
+	struct packet_fate fate = { 0 };
+
+	if (cable_is_congested() || (cable_judge && cable_judge(&view, &fate))) {
+		caller.blocked = true;
+		return VERDICT_BUSY;
+	}
+	corrupt(frame->bytes, frame->length, 0, &fate);
+	capture_frame(frame->bytes, frame->length, describe(&fate));
+	if (!cable_judge)
+		return VERDICT_DONE;
+	/* Its FCS is wrong. */
+	if (fate.corrupted && !fate.dropped)
+		port_count(view.port == TAP_PORT ? 0 : view.port, COUNT_MALFORMED_PACKET);
+	else
+		dispatch(&label, frame->bytes, &fate, 1U << TO_SWITCH);
+	return VERDICT_DROPPED;
+}
+
+/* False if it has to wait for a queue. */
+static bool forward_frame(struct parcel *parcel, uint64_t now)
+{
+	struct passage passage = { .ingress = parcel->origin.port, .steps_done = parcel->progress };
+
+	frame_parse(&passage.frame, parcel->bytes, parcel->size);
+	if (switch_forward(&passage) != VERDICT_DONE) {
+		parcel->progress = passage.steps_done;
+		if (now < parcel->due + FRAME_PATIENCE_NS)
+			return false;
+		port_count(0, COUNT_RECEIVE_DISCARD);
+	}
+	free_parcel(parcel);
+	return true;
 }
 
 /* False if the socket has no room for it now. */
@@ -227,8 +291,8 @@ static bool send_parcel(struct parcel *parcel)
 	return true;
 }
 
-/* Sends the outbound parcels that are due, and lists the sound inbound ones. */
-static size_t collect_due(struct parcel **due, struct arrival *arrivals, bool *blocked)
+/* Of the parcels that are due, lists the sound ones for this fabric, and passes the others on. */
+static size_t collect_due(struct parcel **due, struct arrival *arrivals, bool blocked[WAYS])
 {
 	uint64_t now = now_ns();
 	size_t count = 0;
@@ -236,8 +300,13 @@ static size_t collect_due(struct parcel **due, struct arrival *arrivals, bool *b
 	list_for_each_safe(&parcels, struct parcel, parcel, link) {
 		if (parcel->due > now || count == DELIVERY_BATCH)
 			break;
-		if (parcel->outbound) {
-			*blocked = *blocked || !send_parcel(parcel);
+		parcel->awaits_overtaking = false;
+		if (parcel->way == TO_SOCKET) {
+			blocked[TO_SOCKET] = blocked[TO_SOCKET] || !send_parcel(parcel);
+			continue;
+		}
+		if (parcel->way == TO_SWITCH) {
+			blocked[TO_SWITCH] = blocked[TO_SWITCH] || !forward_frame(parcel, now);
 			continue;
 		}
 		arrivals[count] = (struct arrival){
@@ -245,9 +314,8 @@ static size_t collect_due(struct parcel **due, struct arrival *arrivals, bool *b
 			.origin = parcel->from_fabric ? &parcel->origin : NULL,
 			.data = parcel->bytes,
 			.size = parcel->size,
-			.member = parcel->member,
+			.member = parcel->progress,
 		};
-		parcel->awaits_overtaking = false;
 		if (arrival_check(&arrivals[count]))
 			due[count++] = parcel;
 		else
@@ -260,18 +328,18 @@ static void deliver(struct timer *timer)
 {
 	static struct arrival arrivals[DELIVERY_BATCH];
 	struct parcel *due[DELIVERY_BATCH];
-	bool blocked = false;
+	bool blocked[WAYS] = { false };
 	enum verdict obstacle;
-	size_t count = collect_due(due, arrivals, &blocked);
+	size_t count = collect_due(due, arrivals, blocked);
 	size_t done = arrivals_deliver(arrivals, count, &obstacle);
 
 	for (size_t i = 0; i < count; i++) {
 		if (i < done)
 			free_parcel(due[i]);
 		else
-			due[i]->member = arrivals[i].member;
+			due[i]->progress = arrivals[i].member;
 	}
-	if (blocked || done < count)
+	if (blocked[TO_SOCKET] || blocked[TO_SWITCH] || done < count)
 		timer_arm(&delivery, now_ns() + LINK_RETRY_NS);
 	else if (!list_is_empty(&parcels))
 		timer_arm(&delivery, parcel_of(parcels.next)->due);
@@ -281,6 +349,7 @@ void cable_start(void)
 {
 	timer_init(&delivery, deliver);
 	outbox_divert = divert;
+	switch_intercept = intercept_frame;
 }
 
 void cable_stop(void)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * A cable in the daemon's memory. While capture or a packet fault is on, every packet passes
- * through it: between two QPs of this fabric, and on the way to or from the socket.
+ * through it: between two QPs of this fabric, and on the way to or from the socket. Raw
+ * Ethernet frames do so under a fault, on their way into the switch.
  */
 #ifndef NONIC_WIRE_CABLE_H
 #define NONIC_WIRE_CABLE_H
@@ -21,7 +22,7 @@ struct packet_fate {
 /* One packet, as a fault sees it. Either QP is NULL if it is not on this fabric. */
 struct packet_view {
 	const struct qp *sender, *receiver;
-	const struct packet *packet;
+	const struct packet *packet; /* NULL for a raw Ethernet frame */
 	uint32_t port;
 	uint32_t size;
 };

@@ -1,17 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Connects the switch to the ports and to captures. */
-#include "device/capture/capture.h"
+/* Connects the switch to the ports. */
 #include "device/daemon/daemon.h"
 #include "device/engine/ethernet/switch.h"
 #include "device/ports/ports.h"
-
-static bool capture(const struct frame *frame)
-{
-	if (capture_is_behind())
-		return false;
-	capture_frame(frame->bytes, frame->length);
-	return true;
-}
 
 /*
  * Programs share a nonic port, so it gets its own frames back. A port that poses
@@ -25,7 +16,6 @@ static int start(void)
 	for_each_nic_port(port)
 		ethernet_tables()->hears_itself[port->index] =
 			!port->nic->model->ethernet_only || alone;
-	switch_capture = capture;
 	return 0;
 }
 
