@@ -5,9 +5,12 @@
 #include <infiniband/ib.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/cm/endpoints.h"
@@ -199,6 +202,61 @@ static void a_disconnect_reaches_both_sides(void **state)
 	expect(server_channel, RDMA_CM_EVENT_DISCONNECTED, 0);
 	assert_ok(rdma_disconnect(server));
 	expect(server_channel, RDMA_CM_EVENT_TIMEWAIT_EXIT, 0);
+}
+
+/* More than QP 1 has receives. They have QP numbers but no QPs, as a program may choose. */
+#define CROWD 3000
+
+static void connect_a_crowd(void)
+{
+	open_channels(NULL);
+	for (uint32_t i = 0; i < CROWD; i++) {
+		assert_ok(rdma_create_id(client_channel, &client, NULL, RDMA_PS_TCP));
+		assert_ok(rdma_resolve_addr(client, NULL, address(LOOPBACK, PORT), 1000));
+		expect(client_channel, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
+		assert_ok(rdma_resolve_route(client, 1000));
+		expect(client_channel, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
+		assert_ok(rdma_connect(client, &(struct rdma_conn_param){ .qp_num = 100 + i }));
+		expect(client_channel, RDMA_CM_EVENT_CONNECT_RESPONSE, 0);
+		assert_ok(rdma_establish(client));
+	}
+}
+
+static unsigned long datagrams_dropped(void)
+{
+	FILE *file = fopen("/sys/class/infiniband/nonic0/ports/1/hw_counters/out_of_buffer", "re");
+	char text[32];
+
+	assert_true(file && fgets(text, sizeof(text), file));
+	fclose(file);
+	return strtoul(text, NULL, 10);
+}
+
+static void a_crowd_that_dies_at_once_loses_no_message(void **state)
+{
+	unsigned long dropped = datagrams_dropped();
+	struct rdma_cm_event *event;
+	pid_t crowd;
+
+	listen_at(RDMA_PS_TCP, address(LOOPBACK, PORT));
+	crowd = fork();
+	assert_true(crowd >= 0);
+	if (!crowd) {
+		connect_a_crowd();
+		_exit(pause());
+	}
+	for (uint32_t i = 0; i < CROWD; i++) {
+		assert_ok(rdma_get_cm_event(server_channel, &event));
+		assert_int_equal(event->event, RDMA_CM_EVENT_CONNECT_REQUEST);
+		assert_ok(rdma_accept(event->id, &(struct rdma_conn_param){ .qp_num = 10000 + i }));
+		rdma_ack_cm_event(event);
+		expect(server_channel, RDMA_CM_EVENT_ESTABLISHED, 0);
+	}
+	assert_ok(kill(crowd, SIGKILL));
+	assert_int_equal(waitpid(crowd, NULL, 0), crowd);
+	for (uint32_t i = 0; i < CROWD; i++)
+		assert_ok(rdma_destroy_id(expect(server_channel, RDMA_CM_EVENT_DISCONNECTED, 0)));
+	assert_int_equal(datagrams_dropped(), dropped);
 }
 
 static void a_rejection_carries_its_private_data(void **state)
@@ -411,6 +469,7 @@ int main(void)
 		TEST(options_reach_the_qp),
 		TEST(a_program_may_supply_the_path),
 		TEST(a_disconnect_reaches_both_sides),
+		TEST(a_crowd_that_dies_at_once_loses_no_message),
 		TEST(a_rejection_carries_its_private_data),
 		TEST(only_the_right_listener_answers),
 		TEST(no_route_is_an_address_error),
