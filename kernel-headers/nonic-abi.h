@@ -36,6 +36,13 @@ struct nonic_reg_mr_cmd {
 	__u32 reserved;
 };
 
+/* The device may have to ask the program about each range of an ADVISE_MR, and only this often. */
+#define NONIC_MAX_ADVICE_SGES 16
+
+/* A method of UVERBS_OBJECT_PD, for import. It only checks the handle. */
+#define NONIC_METHOD_PD_QUERY (1U << 12)
+#define NONIC_ATTR_PD_QUERY_HANDLE (1U << 12)
+
 /* A method of UVERBS_OBJECT_DM, for import. */
 #define NONIC_METHOD_DM_QUERY (1U << 12)
 

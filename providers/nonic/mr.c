@@ -115,7 +115,16 @@ static int nonic_dereg_mr(struct verbs_mr *mr)
 static int nonic_advise_mr(struct ibv_pd *pd, enum ibv_advise_mr_advice advice, uint32_t flags,
 			   struct ibv_sge *sges, uint32_t count)
 {
-	return ibv_cmd_advise_mr(pd, advice, flags, sges, count);
+	uint32_t done = 0;
+	int error;
+
+	do {
+		uint32_t part = MIN_OF(count - done, NONIC_MAX_ADVICE_SGES);
+
+		error = ibv_cmd_advise_mr(pd, advice, flags, sges + done, part);
+		done += part;
+	} while (!error && done < count);
+	return error;
 }
 
 static struct ibv_mw *nonic_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)

@@ -49,8 +49,16 @@ const struct ring_allocator *nonic_pd_allocator(struct ibv_pd *pd)
 
 static struct ibv_pd *nonic_import_pd(struct ibv_context *context, uint32_t handle)
 {
-	struct nonic_pd *pd = calloc(1, sizeof(*pd));
+	struct ibv_command_buffer query;
+	struct nonic_pd *pd;
+	int error;
 
+	verbs_method_init(&query, UVERBS_OBJECT_PD, NONIC_METHOD_PD_QUERY);
+	verbs_method_add_handle(&query, NONIC_ATTR_PD_QUERY_HANDLE, handle);
+	error = execute_ioctl(context, &query);
+	if (error)
+		return verbs_fail(error);
+	pd = calloc(1, sizeof(*pd));
 	if (!pd)
 		return NULL;
 	pd->ibv_pd = (struct ibv_pd){ .context = context, .handle = handle };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Corners of the control verbs: alternate paths, advice, zero-based regions, and what is absent. */
+/* test: quick asan */
 #include <sys/mman.h>
 
 #include "tests/behaviour/fixture/fixture.h"
@@ -63,6 +64,23 @@ SOLO(advice_is_checked, .once = true)
 	expect_equal(advise(me.pd, IBV_ADVISE_MR_ADVICE_PREFETCH_WRITE, pages, 8, mr->lkey), EPERM);
 	expect_ok(munmap(pages + page, page));
 	expect_equal(advise(me.pd, reading, pages, 2 * page, mr->lkey), EFAULT);
+}
+
+SOLO(advice_takes_a_list_of_any_length, .once = true)
+{
+	static struct ibv_sge sges[5000];
+	const size_t page = getpagesize(), count = ARRAY_SIZE(sges);
+	char *pages = mmap(NULL, count * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct ibv_mr *mr = made(ibv_reg_mr(me.pd, pages, count * page, IBV_ACCESS_ON_DEMAND));
+
+	for (size_t i = 0; i < count; i++)
+		sges[i] = (struct ibv_sge){ (uintptr_t)pages + i * page, 8, mr->lkey };
+	expect_ok(ibv_advise_mr(me.pd, IBV_ADVISE_MR_ADVICE_PREFETCH, IBV_ADVISE_MR_FLAG_FLUSH,
+				sges, count));
+	expect_ok(munmap(pages + (count - 1) * page, page));
+	expect_equal(ibv_advise_mr(me.pd, IBV_ADVISE_MR_ADVICE_PREFETCH, IBV_ADVISE_MR_FLAG_FLUSH,
+				   sges, count),
+		     EFAULT);
 }
 
 SOLO(a_zero_based_region_is_addressed_by_offset)

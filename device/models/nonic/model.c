@@ -18,6 +18,8 @@
 /* Timestamps count nanoseconds. */
 #define CLOCK_KHZ 1000000
 
+_Static_assert(NONIC_MAX_ADVICE_SGES <= REQUEST_MAX_ANSWERS, "each range may need an answer");
+
 static const struct uverbs_driver driver;
 
 static int query_device(struct uverbs_command *command, struct ib_uverbs_ex_query_device_resp *attr)
@@ -91,6 +93,20 @@ static int describe_region(struct uverbs_command *command, struct region_descrip
 	}
 	return 0;
 }
+
+static int query_pd(struct uverbs_command *command)
+{
+	struct uverbs_pd *pd;
+
+	return uverbs_object_find(command, &uverbs_pd_type, *(const uint32_t *)command->in, &pd);
+}
+
+static const struct uverbs_attr_spec query_pd_attrs[] = {
+	UVERBS_ATTR(NONIC_ATTR_PD_QUERY_HANDLE, HANDLE, .size = sizeof(uint32_t)),
+	{ 0 },
+};
+UVERBS_METHOD(UVERBS_OBJECT_PD, NONIC_METHOD_PD_QUERY, "import_pd", query_pd, query_pd_attrs,
+	      UVERBS_IN(uint32_t), .driver = &driver);
 
 static int query_dm(struct uverbs_command *command)
 {
