@@ -185,14 +185,14 @@ int uverbs_object_destroy(struct uverbs_object *object, struct uverbs_command *c
 	if (error)
 		return error;
 
-	/* libibverbs waits for exactly the events that were read to be acknowledged. */
-	if (object->events_written) {
-		uint32_t unread = event_pipe_drop(object->events, object->user_handle);
-
-		if (command)
-			*(uint32_t *)((char *)command->out + type->events_reported_at) =
-				object->events_written - unread;
-	}
+	/*
+	 * libibverbs waits for exactly the events that were read to be acknowledged. Nobody reads
+	 * those of a closed context, and sifting them for each of its objects would be quadratic.
+	 */
+	if (command && object->events_written)
+		*(uint32_t *)((char *)command->out + type->events_reported_at) =
+			object->events_written -
+			event_pipe_drop(object->events, object->user_handle);
 	uverbs_object_discard(object);
 	return 0;
 }
