@@ -7,6 +7,7 @@
 # test: quick asan name=by-address -- by_address
 # test: quick name=memory-descriptor -- memory_descriptor
 # test: slow name=no-placement -- no_placement
+# test: quick asan name=no-express -- no_express
 # test: quick name=old-kernel -- old_kernel
 # test: slow timeout=300 name=infiniband -- infiniband
 . "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
@@ -42,7 +43,13 @@ case_no_placement() {
 	NONIC_TEST_WITHOUT=placement behaviour --brief
 }
 
+case_no_express() {
+	NONIC_TEST_WITHOUT=express behaviour --brief
+}
+
+# Before Linux 6.11 the caller probes its ranges, and before 5.14 the daemon reads its maps.
 case_old_kernel() {
+	NONIC_TEST_WITHOUT=procmap_query behaviour --brief regions control
 	NONIC_TEST_WITHOUT=procmap_query,populate,pidfd behaviour --brief regions domains retries xrc
 }
 
