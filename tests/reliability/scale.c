@@ -4,6 +4,7 @@
  * tenth of the size and at the whole, and are not judged. NONIC_TEST_COUNT is
  * the size in percent. daemon.sh runs these.
  */
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -11,6 +12,14 @@
 #include "tests/behaviour/fixture/fixture.h"
 
 #define IDLE_QP_LIMIT (16 * 1024)
+#define PROCESS_LIMIT (1024 * 1024)
+
+static struct child {
+	pid_t pid;
+	int line;
+	struct ibv_qp *qp;
+} *children;
+static size_t child_count;
 
 static size_t scaled(size_t full)
 {
@@ -18,13 +27,13 @@ static size_t scaled(size_t full)
 }
 
 /* In bytes. Shared pages are divided among the processes that have touched them. */
-static long proportional_set_size(const char *process)
+static long proportional_set_size(pid_t process)
 {
 	char path[64], line[128];
 	long kibibytes = -1;
 	FILE *file;
 
-	snprintf(path, sizeof(path), "/proc/%s/smaps_rollup", process);
+	snprintf(path, sizeof(path), "/proc/%d/smaps_rollup", process);
 	file = made(fopen(path, "re"));
 	while (fgets(line, sizeof(line), file) && sscanf(line, "Pss: %ld", &kibibytes) != 1)
 		;
@@ -41,10 +50,13 @@ struct meter {
 static struct meter read_meter(void)
 {
 	const char *daemon = getenv("NONIC_TEST_DAEMON");
+	struct meter meter = { now_ns() };
 
 	expect(daemon);
-	return (struct meter){ now_ns(),
-			       proportional_set_size("self") + proportional_set_size(daemon) };
+	meter.memory = proportional_set_size(getpid()) + proportional_set_size(atoi(daemon));
+	for (size_t i = 0; i < child_count; i++)
+		meter.memory += proportional_set_size(children[i].pid);
+	return meter;
 }
 
 /* Returns the bytes that each of @count things has cost since @start. */
@@ -144,27 +156,36 @@ static void join_children(void)
 		expect_ok(status);
 }
 
+/* Otherwise each child would be larger than the last, and that is what would be measured. */
+static void close_inherited_lines(void)
+{
+	for (size_t i = 0; i < child_count; i++)
+		close(children[i].line);
+}
+
 SOLO(processes, .once = true)
 {
 	size_t count = scaled(256);
-	struct ibv_qp *qps[count];
-	int lines[count];
 	struct meter start = read_meter();
 
-	for (size_t i = 0; i < count; i++) {
-		if (i && i == count / 10)
-			report("processes", i, start);
-		fork_target(echo);
-		qps[i] = connect_pair();
-		lines[i] = use_line(-1);
+	children = made(calloc(count, sizeof(*children)));
+	expect_ok(pthread_atfork(NULL, NULL, close_inherited_lines));
+	for (; child_count < count; child_count++) {
+		struct child *child = &children[child_count];
+
+		if (child_count && child_count == count / 10)
+			report("processes", child_count, start);
+		child->pid = fork_target(echo);
+		child->qp = connect_pair();
+		child->line = use_line(-1);
 	}
-	report("processes", count, start);
+	expect(report("processes", count, start) <= PROCESS_LIMIT);
 	for (size_t i = 0; i < count; i++) {
-		use_line(lines[i]);
+		use_line(children[i].line);
 		meet();
 		fill(me.buffer, 8, i);
-		post_receive(.qp = qps[i], .id = i, .offset = 8, .length = 8);
-		run(.qp = qps[i], .length = 8);
+		post_receive(.qp = children[i].qp, .id = i, .offset = 8, .length = 8);
+		run(.qp = children[i].qp, .length = 8);
 		expect_received(i, 8);
 		expect_pattern(me.buffer + 8, 8, i);
 	}
