@@ -30,6 +30,7 @@ struct buffer {
 
 struct region {
 	bool live, other_domain;
+	bool is_window; /* of type 1, over region 0, whose lkey it borrows */
 	uint32_t lkey, rkey;
 	struct span span;
 	unsigned int access;

@@ -129,40 +129,79 @@ static void post_receives(struct walker *walker, int side, int connection, int c
 	}
 }
 
-static void replace_region(struct walker *walker, int side, int slot)
+static void remove_region(struct walker *walker, int side, int slot)
 {
-	struct region *region = &host_of(walker, side)->regions[slot];
-	struct ibv_mr **mr = &walker->mrs[slot];
-	bool mine = side == walker->side;
-	uint32_t keys[2] = { 0 }, theirs[2];
+	const struct region *region = &host_of(walker, side)->regions[slot];
 
-	if (region->live) {
-		walker->stale_keys[side] = region->lkey;
-		if (mine)
-			expect_ok(ibv_dereg_mr(*mr));
+	if (!region->live)
+		return;
+	walker->stale_keys[side] = region->is_window ? region->rkey : region->lkey;
+	if (side == walker->side)
+		expect_ok(region->is_window ? ibv_dealloc_mw(walker->mws[slot]) :
+					      ibv_dereg_mr(walker->mrs[slot]));
+}
+
+static void choose_region(struct walker *walker, struct region *region)
+{
+	region->span.start = below(walker, ARENA_SIZE - 1);
+	region->span.length = 1 + below(walker, ARENA_SIZE - region->span.start);
+	if (one_in(walker, 3))
+		region->access = below(walker, 16);
+	region->is_window = one_in(walker, 4);
+	if (region->is_window) {
+		region->access |= IBV_ACCESS_LOCAL_WRITE;
+		return;
 	}
-	*region = (struct region){ .live = true, .span = whole_arena, .access = FULL_ACCESS };
-	if (slot) {
-		region->span.start = below(walker, ARENA_SIZE - 1);
-		region->span.length = 1 + below(walker, ARENA_SIZE - region->span.start);
-		region->other_domain = one_in(walker, 10);
-		if (one_in(walker, 3))
-			region->access = below(walker, 16);
-	}
+	region->other_domain = one_in(walker, 10);
+	if (one_in(walker, 4))
+		region->access |= IBV_ACCESS_ON_DEMAND;
 	/* Remote writes need local ones. */
 	if (region->access & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC))
 		region->live = region->access & IBV_ACCESS_LOCAL_WRITE;
-	if (mine) {
-		*mr = ibv_reg_mr(region->other_domain ? walker->other_pd : me.pd,
-				 walker->arena + region->span.start, region->span.length,
-				 region->access);
-		expect_equal(*mr ? 0 : errno, region->live ? 0 : EINVAL);
-		keys[0] = *mr ? (*mr)->lkey : 0;
-		keys[1] = *mr ? (*mr)->rkey : 0;
-	}
-	exchange(keys, theirs, sizeof(keys));
-	region->lkey = mine ? keys[0] : theirs[0];
-	region->rkey = mine ? keys[1] : theirs[1];
+}
+
+static void register_region(struct walker *walker, int slot, struct region *region)
+{
+	struct ibv_mr *mr = ibv_reg_mr(region->other_domain ? walker->other_pd : me.pd,
+				       walker->arena + region->span.start, region->span.length,
+				       region->access);
+
+	expect_equal(mr ? 0 : errno, region->live ? 0 : EINVAL);
+	walker->mrs[slot] = mr;
+	region->lkey = mr ? mr->lkey : 0;
+	region->rkey = mr ? mr->rkey : 0;
+}
+
+static void bind_window(struct walker *walker, int slot, struct region *region)
+{
+	struct ibv_mw *mw = made(ibv_alloc_mw(me.pd, IBV_MW_TYPE_1));
+	struct ibv_mw_bind bind = {
+		.send_flags = IBV_SEND_SIGNALED,
+		.bind_info = { walker->mrs[0], (uintptr_t)walker->arena + region->span.start,
+			       region->span.length, region->access & REMOTE_ACCESS },
+	};
+
+	expect_ok(ibv_bind_mw(walker->binder, mw, &bind));
+	expect_completion(walker->send_cq, 0, IBV_WC_SUCCESS);
+	walker->mws[slot] = mw;
+	region->lkey = walker->mrs[0]->lkey;
+	region->rkey = mw->rkey;
+}
+
+static void replace_region(struct walker *walker, int side, int slot)
+{
+	struct region *region = &host_of(walker, side)->regions[slot];
+	struct region theirs;
+
+	remove_region(walker, side, slot);
+	*region = (struct region){ .live = true, .span = whole_arena, .access = FULL_ACCESS };
+	if (slot)
+		choose_region(walker, region);
+	if (side == walker->side)
+		(region->is_window ? bind_window : register_region)(walker, slot, region);
+	exchange(region, &theirs, sizeof(theirs));
+	if (side != walker->side)
+		*region = theirs;
 	walker->operations += 2;
 }
 
@@ -382,6 +421,8 @@ static void set_out(struct walker *walker)
 		walker->cqs[cq] = create_cq(MAX_UNPOLLED, NULL, 0);
 	walker->srq = create_srq(RECEIVE_DEPTH, MAX_PIECES);
 	walker->ah = made(ibv_create_ah(me.pd, &path));
+	walker->binder = new_qp(.send_cq = walker->send_cq);
+	bring_up(walker->binder, exchange_number(walker->binder->qp_num), QP_OPTIONS());
 	for (int side = 0; side < 2; side++) {
 		store(walker, side, whole_arena, side);
 		for (int slot = 0; slot < REGIONS; slot++)

@@ -17,6 +17,8 @@ struct walker {
 	uint64_t remote_arena;
 	struct ibv_pd *other_pd;
 	struct ibv_mr *mrs[REGIONS];
+	struct ibv_mw *mws[REGIONS];
+	struct ibv_qp *binder; /* of the windows; it never fails */
 	struct ibv_cq *send_cq, *cqs[RECEIVE_CQS];
 	struct ibv_srq *srq;
 	struct ibv_qp *qps[CONNECTIONS];
