@@ -18,7 +18,7 @@ static struct child {
 	pid_t pid;
 	int line;
 	struct ibv_qp *qp;
-} *children;
+} * children;
 static size_t child_count;
 
 static size_t scaled(size_t full)

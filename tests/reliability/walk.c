@@ -162,9 +162,9 @@ static void choose_region(struct walker *walker, struct region *region)
 
 static void register_region(struct walker *walker, int slot, struct region *region)
 {
-	struct ibv_mr *mr = ibv_reg_mr(region->other_domain ? walker->other_pd : me.pd,
-				       walker->arena + region->span.start, region->span.length,
-				       region->access);
+	struct ibv_mr *mr =
+		ibv_reg_mr(region->other_domain ? walker->other_pd : me.pd,
+			   walker->arena + region->span.start, region->span.length, region->access);
 
 	expect_equal(mr ? 0 : errno, region->live ? 0 : EINVAL);
 	walker->mrs[slot] = mr;
