@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "device/cm/inspect.h"
+#include "device/engine/fabric.h"
 
 #define MAX_RETRY_COUNT 7
-#define ASYNC_EVENT_COMM_EST 4
 
 static int put_private_data(struct request *request, struct cm_message *message, size_t offset,
 			    const uint8_t *data, size_t length)
@@ -101,10 +101,9 @@ int cm_id_connect(struct request *request, struct cm_id *id, const struct rdma_u
 
 	if (id->state != CM_ID_ROUTE_RESOLVED || !connect->conn_param.valid)
 		return cm_id_refuse_state(request, id, "connect");
-	if (!cm_path_to_peer(&id->path, id->port, &peer))
-		return refuse(request, EADDRNOTAVAIL, "%s has lost the address %s",
-			      id->port->nic->name, cm_address_text(&id->source).text);
-	error = build_request(request, id, connect, &message);
+	error = cm_id_peer(request, id, &id->path, &peer);
+	if (!error)
+		error = build_request(request, id, connect, &message);
 	if (error)
 		return error;
 
@@ -201,7 +200,7 @@ int cm_id_disconnect(struct request *request, struct cm_id *id)
 
 int cm_id_notify(struct request *request, struct cm_id *id, uint32_t event)
 {
-	if (event != ASYNC_EVENT_COMM_EST)
+	if (event != EVENT_COMMUNICATION_ESTABLISHED)
 		return refuse(request, EINVAL, "rdma_cm has no use for asynchronous event %u",
 			      event);
 	if (id->connection && id->connection->state == CM_STATE_ESTABLISHED)

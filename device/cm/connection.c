@@ -6,6 +6,7 @@
 #include <sys/random.h>
 
 #include "device/cm/index.h"
+#include "device/engine/fabric.h"
 
 /* As Linux asks: an answer within 4.3 s, and 15 repeats. */
 #define RESPONSE_TIMEOUT 20
@@ -17,8 +18,6 @@
 #define SIDR_TIMEWAIT 17
 
 #define TARGET_ACK_DELAY 15
-#define PSN_MASK 0xffffff
-#define PERMISSIVE_LID 0xffff
 
 static struct list connections = LIST_INITIALIZER(connections);
 static unsigned int connection_count;
@@ -272,7 +271,7 @@ struct cm_connection *cm_connection_request(const struct cm_peer *peer, struct c
 	request->remote_response_timeout = request->local_response_timeout = RESPONSE_TIMEOUT;
 	request->max_retries = MAX_RETRIES;
 	if (!peer->port->infiniband)
-		request->path.local_lid = request->path.remote_lid = PERMISSIVE_LID;
+		request->path.local_lid = request->path.remote_lid = NIC_PERMISSIVE_LID;
 	introduce(connection, request);
 	ask(connection, request->type == CM_REQ ? CM_STATE_REQ_SENT : CM_STATE_SIDR_REQ_SENT,
 	    request);

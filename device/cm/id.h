@@ -128,6 +128,9 @@ int cm_id_resolve_address(struct request *request, struct cm_id *id,
 			  const struct cm_address *source, const struct cm_address *destination);
 int cm_id_resolve_route(struct request *request, struct cm_id *id);
 int cm_id_set_route(struct request *request, struct cm_id *id, const struct cm_path_record *record);
+/* Where @path, which starts at the id's port, leads. */
+int cm_id_peer(struct request *request, const struct cm_id *id, const struct cm_path *path,
+	       struct cm_peer *peer);
 
 /* connect.c */
 int cm_id_connect(struct request *request, struct cm_id *id,

@@ -9,10 +9,9 @@
 #include <string.h>
 
 #include "device/cm/index.h"
+#include "device/engine/transport.h"
 
-#define MULTICAST_QPN 0xffffff
-#define FIRST_MULTICAST_LID 0xc000
-#define MULTICAST_LIDS 0x3fff
+#define MULTICAST_LIDS (NIC_PERMISSIVE_LID - NIC_FIRST_MULTICAST_LID)
 
 /* The second word of an InfiniBand MGID says who made it (RFC 4391, IBA 15.2.5.17). */
 #define MGID_LINK_SCOPE 0xff12
@@ -21,13 +20,6 @@
 #define MGID_ASSIGNED 0xa01b
 
 static struct cm_handles handles;
-
-static bool is_ip_group(const struct in6_addr *host)
-{
-	if (IN6_IS_ADDR_V4MAPPED(host))
-		return IN_MULTICAST(ntohl(host->s6_addr32[3]));
-	return IN6_IS_ADDR_MULTICAST(host);
-}
 
 static void start_mgid(struct in6_addr *mgid, uint16_t signature)
 {
@@ -67,7 +59,8 @@ static int find_group(struct request *request, const struct cm_id *id,
 	bool infiniband = id->port->infiniband;
 	struct cm_path path = id->path;
 
-	if (!is_ip_group(&address->host) && !(infiniband && cm_address_is_wildcard(address)))
+	if (!gid_is_multicast(address->host.s6_addr) &&
+	    !(infiniband && cm_address_is_wildcard(address)))
 		return refuse(request, EINVAL, "%s is not a multicast address",
 			      cm_address_text(address).text);
 
@@ -75,15 +68,12 @@ static int find_group(struct request *request, const struct cm_id *id,
 	path.subnet_local = false;
 	if (infiniband) {
 		infiniband_mgid(id, address, &path.remote_gid);
-		path.remote_lid =
-			FIRST_MULTICAST_LID + ntohl(path.remote_gid.s6_addr32[3]) % MULTICAST_LIDS;
+		path.remote_lid = NIC_FIRST_MULTICAST_LID +
+				  ntohl(path.remote_gid.s6_addr32[3]) % MULTICAST_LIDS;
 	} else {
 		path.traffic_class = id->type_of_service;
 	}
-	if (!cm_path_to_peer(&path, id->port, group))
-		return refuse(request, EADDRNOTAVAIL, "%s has lost the address %s",
-			      id->port->nic->name, cm_address_text(&id->source).text);
-	return 0;
+	return cm_id_peer(request, id, &path, group);
 }
 
 static bool announce(struct cm_group *group, const struct cm_peer *peer, uint64_t uid)

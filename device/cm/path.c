@@ -15,11 +15,6 @@
 _Static_assert(sizeof(struct cm_path_record) == sizeof(((struct ib_path_rec_data *)0)->path_rec),
 	       "a path record has 64 bytes");
 
-uint8_t cm_mtu_code(unsigned int bytes)
-{
-	return __builtin_ctz(bytes / 128);
-}
-
 void cm_path_init(struct cm_path *path, const struct nic_port *port, unsigned int gid_index)
 {
 	*path = (struct cm_path){
@@ -31,7 +26,7 @@ void cm_path_init(struct cm_path *path, const struct nic_port *port, unsigned in
 		.hop_limit = port->infiniband ? 0 : DEFAULT_HOP_LIMIT,
 		.subnet_local = port->infiniband,
 		.ack_timeout = DEFAULT_ACK_TIMEOUT,
-		.mtu = cm_mtu_code(port->active_mtu),
+		.mtu = mtu_code(port->active_mtu),
 		.pkey = NIC_DEFAULT_PKEY,
 	};
 }

@@ -28,9 +28,6 @@ void cm_path_to_user(const struct cm_path *path, struct ib_user_path_rec *record
 void cm_path_to_record(const struct cm_path *path, struct cm_path_record *record);
 void cm_path_from_record(struct cm_path *path, const struct cm_path_record *record);
 
-/* The code of an MTU, as in enum ibv_mtu. */
-uint8_t cm_mtu_code(unsigned int bytes);
-
 bool cm_peer_equal(const struct cm_peer *a, const struct cm_peer *b);
 bool cm_peer_is_local(const struct cm_peer *peer);
 void cm_peer_to_ah(const struct cm_peer *peer, struct ib_uverbs_ah_attr *ah);

@@ -67,7 +67,7 @@ static int check_req(const struct cm_peer *from, const struct cm_message *req, s
 	cm_path_reverse(&path, &req->path, from->port);
 	if (!cm_path_to_peer(&path, from->port, peer) || !cm_peer_equal(peer, from))
 		return CM_REJ_INVALID_GID;
-	if (!path.mtu || path.mtu > cm_mtu_code(from->port->max_mtu))
+	if (!path.mtu || path.mtu > mtu_code(from->port->max_mtu))
 		return CM_REJ_INVALID_MTU;
 	return end_if_stale(from, req->ca_guid, req->qpn) ? CM_REJ_STALE_CONNECTION : 0;
 }

@@ -164,7 +164,7 @@ int cm_id_resolve_route(struct request *request, struct cm_id *id)
 	if (id->state != CM_ID_ADDR_RESOLVED)
 		return cm_id_refuse_state(request, id, "resolve a route");
 
-	path->mtu = cm_mtu_code(id->port->active_mtu);
+	path->mtu = mtu_code(id->port->active_mtu);
 	if (id->ack_timeout_set)
 		path->ack_timeout = id->ack_timeout;
 	if (!id->port->infiniband) {
@@ -189,4 +189,13 @@ int cm_id_set_route(struct request *request, struct cm_id *id, const struct cm_p
 	id->path = path;
 	route_resolved(id);
 	return 0;
+}
+
+int cm_id_peer(struct request *request, const struct cm_id *id, const struct cm_path *path,
+	       struct cm_peer *peer)
+{
+	if (cm_path_to_peer(path, id->port, peer))
+		return 0;
+	return refuse(request, EADDRNOTAVAIL, "%s has lost the address %s", id->port->nic->name,
+		      cm_address_text(&id->source).text);
 }

@@ -26,6 +26,8 @@
 #define NIC_MAX_GIDS 32
 #define NIC_MAC_TEXT_SIZE 18
 #define NIC_DEFAULT_PKEY 0xffff /* the one entry of each P_Key table */
+#define NIC_FIRST_MULTICAST_LID 0xc000
+#define NIC_PERMISSIVE_LID 0xffff
 
 #define NIC_SUBNET_PREFIX UINT64_C(0xfe80000000000000)
 #define NIC_PCI_BUS "7e57:00"
@@ -43,6 +45,14 @@
 #define NIC_PORT_WIDTH 2
 #define NIC_PORT_SPEED 32
 #define NIC_PORT_GBPS 100
+
+/* enum ibv_mtu counts from 1 at 256 bytes. */
+#define MTU_CODE_TO_SHIFT 7
+
+static inline uint8_t mtu_code(unsigned int bytes)
+{
+	return (uint8_t)(__builtin_ctz(bytes) - MTU_CODE_TO_SHIFT);
+}
 
 enum nic_port_state {
 	NIC_PORT_DOWN = 1,
@@ -138,12 +148,8 @@ struct nic_route {
 	struct nic_port *port;
 	unsigned int gid_index;
 	struct in6_addr source; /* an IP address on InfiniBand too, where it is no GID */
-	unsigned int ifindex;
 	bool local; /* the destination is this host, and so this fabric */
 };
-
-/* Whether @address is one of this host's, on any interface. All of 127/8 is. */
-bool address_is_local(const struct in6_addr *address);
 
 /*
  * Finds the first port, an active one if possible, that a program binds to with

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "device/engine/transport.h"
 #include "device/ports/host.h"
 #include "device/ports/ports.h"
 
@@ -14,17 +15,6 @@ union socket_address {
 	struct sockaddr_in6 ipv6;
 };
 
-bool address_is_local(const struct in6_addr *address)
-{
-	return host_find(address);
-}
-
-static bool address_is_multicast(const struct in6_addr *address)
-{
-	return IN6_IS_ADDR_MULTICAST(address) ||
-	       (IN6_IS_ADDR_V4MAPPED(address) && IN_MULTICAST(ntohl(address->s6_addr32[3])));
-}
-
 static struct nic_port *first_active_port(void)
 {
 	for_each_nic_port(port)
@@ -35,11 +25,10 @@ static struct nic_port *first_active_port(void)
 
 int nic_route_bind(const struct in6_addr *address, struct nic_route *route)
 {
-	const struct host_address *entry = host_find(address);
 	struct nic_port *port = first_active_port();
 	int index = nic_port_find_gid(port, address);
 
-	if (!entry)
+	if (!host_find(address))
 		return EADDRNOTAVAIL;
 	if (index < 0 && config.netdev && !address_is_loopback(address))
 		return ENODEV;
@@ -47,7 +36,6 @@ int nic_route_bind(const struct in6_addr *address, struct nic_route *route)
 		.port = port,
 		.gid_index = index < 0 ? 0 : index,
 		.source = *address,
-		.ifindex = entry->ifindex,
 		.local = true,
 	};
 	return 0;
@@ -142,11 +130,11 @@ int nic_route_resolve(const struct in6_addr *source, const struct in6_addr *dest
 		if (nic_route_bind(&local->address, route))
 			error = bind_source(&host.addresses[0].address, route, why);
 		route->source = local->address;
-	} else if (address_is_multicast(destination) && !source) {
+	} else if (gid_is_multicast(destination->s6_addr) && !source) {
 		source = source_for_group(destination);
 		*why = "the port has no GID of the group's family";
 		error = source ? bind_source(source, route, why) : ENETUNREACH;
-	} else if (!local && !address_is_multicast(destination)) {
+	} else if (!local && !gid_is_multicast(destination->s6_addr)) {
 		error = route_to_other_host(source, destination, route, why);
 	}
 	route->local = local;

@@ -57,8 +57,7 @@ const struct uverbs_object_type uverbs_cq_type = {
 
 static void report_event(struct queue_owner *owner, enum queue_event event)
 {
-	uverbs_object_raise(&container_of(owner, struct uverbs_cq, owner)->object,
-			    (enum uverbs_event)event);
+	uverbs_object_raise(&container_of(owner, struct uverbs_cq, owner)->object, event);
 }
 
 static int check_cqe(struct uverbs_command *command, uint32_t cqe)

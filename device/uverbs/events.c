@@ -7,6 +7,14 @@
 
 #include "device/uverbs/context.h"
 
+/* The values of enum ibv_event_type that are not about a queue. */
+enum device_event {
+	EVENT_DEVICE_FATAL = 8,
+	EVENT_PORT_ACTIVE = 9,
+	EVENT_PORT_ERROR = 10,
+	EVENT_GID_CHANGE = 18,
+};
+
 struct event_file {
 	struct list link;
 	struct event_pipe *pipe;
@@ -70,7 +78,7 @@ static const struct uverbs_attr_spec alloc_attrs[] = {
 UVERBS_METHOD(UVERBS_OBJECT_ASYNC_EVENT, UVERBS_METHOD_ASYNC_EVENT_ALLOC, "alloc_async_fd",
 	      alloc_event_file, alloc_attrs, UVERBS_OUT(uint32_t));
 
-static void broadcast(struct uverbs_context *context, enum uverbs_event event, unsigned int port)
+static void broadcast(struct uverbs_context *context, enum device_event event, unsigned int port)
 {
 	struct ib_uverbs_async_event_desc record = { .element = port, .event_type = event };
 
@@ -82,10 +90,10 @@ static void broadcast(struct uverbs_context *context, enum uverbs_event event, u
 
 static void port_changed(struct nic_port *port, enum port_change change)
 {
-	static const enum uverbs_event events[] = {
-		[PORT_WENT_DOWN] = UVERBS_EVENT_PORT_ERR,
-		[PORT_WENT_ACTIVE] = UVERBS_EVENT_PORT_ACTIVE,
-		[PORT_GIDS_CHANGED] = UVERBS_EVENT_GID_CHANGE,
+	static const enum device_event events[] = {
+		[PORT_WENT_DOWN] = EVENT_PORT_ERROR,
+		[PORT_WENT_ACTIVE] = EVENT_PORT_ACTIVE,
+		[PORT_GIDS_CHANGED] = EVENT_GID_CHANGE,
 	};
 
 	if (change >= ARRAY_SIZE(events) || !uverbs_device_of(port->nic)->nic)
@@ -100,7 +108,7 @@ REGISTRY_ADD(port_listeners, listener);
 void uverbs_device_fail(struct uverbs_device *device)
 {
 	for_each_uverbs_context(device->nic, context) {
-		broadcast(context, UVERBS_EVENT_DEVICE_FATAL, 0);
+		broadcast(context, EVENT_DEVICE_FATAL, 0);
 		context->dead = context->open;
 		list_for_each(&context->objects, struct uverbs_object, object, link)
 			if (object->type == &uverbs_qp_type && !object->dying)

@@ -7,9 +7,6 @@
 #include "device/uverbs/context.h"
 #include "device/uverbs/qp_state.h"
 
-#define FIRST_MULTICAST_LID 0xc000
-#define PERMISSIVE_LID 0xffff
-
 struct device_group {
 	struct list link; /* in device->groups */
 	uint8_t gid[16];
@@ -77,7 +74,7 @@ static int check_group(struct uverbs_command *command, const struct uverbs_qp *q
 				     qp_number(qp->engine), uverbs_qp_type_name(qp->type));
 	if (!gid_is_multicast(in->gid))
 		return uverbs_refuse(command, EINVAL, "the GID is not a multicast address");
-	if (infiniband && (in->mlid < FIRST_MULTICAST_LID || in->mlid == PERMISSIVE_LID))
+	if (infiniband && (in->mlid < NIC_FIRST_MULTICAST_LID || in->mlid == NIC_PERMISSIVE_LID))
 		return uverbs_refuse(command, EINVAL, "%#x is not a multicast LID", in->mlid);
 	return 0;
 }

@@ -230,7 +230,7 @@ int uverbs_destroy_after_response(struct uverbs_command *command)
 			      ((const struct ib_uverbs_destroy_qp *)command->in)->qp_handle);
 }
 
-void uverbs_object_raise(struct uverbs_object *object, enum uverbs_event event)
+void uverbs_object_raise(struct uverbs_object *object, enum queue_event event)
 {
 	struct ib_uverbs_async_event_desc record = { .element = object->user_handle,
 						     .event_type = event };

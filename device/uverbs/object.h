@@ -4,6 +4,7 @@
 #define NONIC_UVERBS_OBJECT_H
 
 #include "device/daemon/event_pipe.h"
+#include "device/engine/fabric.h"
 #include "device/uverbs/command.h"
 #include "util/list.h"
 
@@ -108,35 +109,11 @@ int uverbs_destroy_after_response(struct uverbs_command *command);
 /* Destroys one that has no users, as uverbs_object_type.destroy describes. */
 int uverbs_object_destroy(struct uverbs_object *object, struct uverbs_command *command);
 
-/* The values of enum ibv_event_type. */
-enum uverbs_event {
-	UVERBS_EVENT_CQ_ERR,
-	UVERBS_EVENT_QP_FATAL,
-	UVERBS_EVENT_QP_REQ_ERR,
-	UVERBS_EVENT_QP_ACCESS_ERR,
-	UVERBS_EVENT_COMM_EST,
-	UVERBS_EVENT_SQ_DRAINED,
-	UVERBS_EVENT_PATH_MIG,
-	UVERBS_EVENT_PATH_MIG_ERR,
-	UVERBS_EVENT_DEVICE_FATAL,
-	UVERBS_EVENT_PORT_ACTIVE,
-	UVERBS_EVENT_PORT_ERR,
-	UVERBS_EVENT_LID_CHANGE,
-	UVERBS_EVENT_PKEY_CHANGE,
-	UVERBS_EVENT_SM_CHANGE,
-	UVERBS_EVENT_SRQ_ERR,
-	UVERBS_EVENT_SRQ_LIMIT_REACHED,
-	UVERBS_EVENT_QP_LAST_WQE_REACHED,
-	UVERBS_EVENT_CLIENT_REREGISTER,
-	UVERBS_EVENT_GID_CHANGE,
-	UVERBS_EVENT_WQ_FATAL,
-};
-
 /* As uverbs_object_new(), for an object with events. May return RETRY. */
 int uverbs_object_new_with_events(struct uverbs_command *command,
 				  const struct uverbs_object_type *type, uint64_t user_handle,
 				  void *object_pointer);
 
-void uverbs_object_raise(struct uverbs_object *object, enum uverbs_event event);
+void uverbs_object_raise(struct uverbs_object *object, enum queue_event event);
 
 #endif

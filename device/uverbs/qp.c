@@ -63,7 +63,7 @@ static void report_event(struct queue_owner *owner, enum queue_event event)
 	struct uverbs_qp_body *body = container_of(owner, struct uverbs_qp_body, owner);
 
 	list_for_each(&body->handles, struct uverbs_qp, qp, link)
-		uverbs_object_raise(&qp->object, (enum uverbs_event)event);
+		uverbs_object_raise(&qp->object, event);
 }
 
 /* A handle that the program did not give is UVERBS_NONE. */

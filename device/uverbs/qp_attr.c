@@ -7,8 +7,6 @@
 #include "device/uverbs/context.h"
 #include "device/uverbs/qp_state.h"
 
-/* enum ibv_mtu counts from 1 at 256 bytes. */
-#define MTU_CODE_TO_SHIFT 7
 #define MAX_MTU_CODE 5
 
 /* A NIC keeps only as many bits of these as the packets and timers have. */

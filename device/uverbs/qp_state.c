@@ -22,8 +22,7 @@ enum {
 	ROLE_REQUESTER = RETRIES | UVERBS_QP_MAX_QP_RD_ATOMIC,
 	ROLE_RESPONDER = UVERBS_QP_MIN_RNR_TIMER | UVERBS_QP_MAX_DEST_RD_ATOMIC,
 
-	WHILE_SENDING = UVERBS_QP_CUR_STATE | PERMISSIONS | MIGRATION | UVERBS_QP_MIN_RNR_TIMER |
-			UVERBS_QP_RATE_LIMIT,
+	WHILE_SENDING = UVERBS_QP_CUR_STATE | PERMISSIONS | MIGRATION | UVERBS_QP_MIN_RNR_TIMER,
 };
 
 static const struct edge {
@@ -37,7 +36,7 @@ static const struct edge {
 	{ QP_RTR, QP_RTS, UVERBS_QP_SQ_PSN | ROLE_REQUESTER, WHILE_SENDING },
 	{ QP_RTS, QP_RTS, 0, WHILE_SENDING },
 	{ QP_RTS, QP_SQD, 0, UVERBS_QP_EN_SQD_ASYNC_NOTIFY },
-	{ QP_SQD, QP_RTS, 0, WHILE_SENDING & ~UVERBS_QP_RATE_LIMIT },
+	{ QP_SQD, QP_RTS, 0, WHILE_SENDING },
 	{ QP_SQD, QP_SQD, 0,
 	  ATTACHMENT | UVERBS_QP_AV | MIGRATION | ROLE_REQUESTER | ROLE_RESPONDER },
 	{ QP_SQE, QP_RTS, 0, UVERBS_QP_CUR_STATE | PERMISSIONS },
@@ -57,7 +56,7 @@ static uint32_t attributes_of(uint8_t type)
 	case QP_XRC_TARGET:
 		return ROLE_CONNECTED | ROLE_RESPONDER | UVERBS_QP_TIMEOUT;
 	case QP_RAW_PACKET:
-		return UVERBS_QP_PORT | UVERBS_QP_RATE_LIMIT;
+		return UVERBS_QP_PORT;
 	default:
 		return 0;
 	}
@@ -113,7 +112,7 @@ const char *uverbs_qp_type_name(unsigned int type)
 
 const char *uverbs_qp_mask_names(uint32_t mask, char *text, size_t size)
 {
-	static const char *const names[32] = {
+	static const char *const names[] = {
 		"STATE",
 		"CUR_STATE",
 		"EN_SQD_ASYNC_NOTIFY",
@@ -135,13 +134,12 @@ const char *uverbs_qp_mask_names(uint32_t mask, char *text, size_t size)
 		"PATH_MIG_STATE",
 		"CAP",
 		"DEST_QPN",
-		[25] = "RATE_LIMIT",
 	};
 	size_t used = 0;
 
 	text[0] = '\0';
 	for (unsigned int bit = 0; bit < ARRAY_SIZE(names) && used < size; bit++)
-		if (mask & (1U << bit) && names[bit])
+		if (mask & (1U << bit))
 			used += (size_t)snprintf(text + used, size - used, "%sIBV_QP_%s",
 						 used ? " | " : "", names[bit]);
 	return text;

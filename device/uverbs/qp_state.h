@@ -29,7 +29,6 @@ enum uverbs_qp_attr_mask {
 	UVERBS_QP_CAP = 1 << 19,
 	UVERBS_QP_DEST_QPN = 1 << 20,
 	UVERBS_QP_STANDARD_ATTRS = (1 << 21) - 1,
-	UVERBS_QP_RATE_LIMIT = 1 << 25,
 };
 
 struct uverbs_qp_transition {

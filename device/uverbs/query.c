@@ -191,12 +191,6 @@ UVERBS_WRITE_EX(QUERY_DEVICE, "query_device", query_device_ex,
 		UVERBS_OUT(struct ib_uverbs_ex_query_device_resp),
 		.min_out_size = offsetof(struct ib_uverbs_ex_query_device_resp, odp_caps));
 
-/* enum ibv_mtu counts from 1 at 256 bytes. */
-static uint8_t mtu_code(unsigned int bytes)
-{
-	return (uint8_t)(__builtin_ctz(bytes) - 7);
-}
-
 static int query_port(struct uverbs_command *command)
 {
 	const struct ib_uverbs_query_port *in = command->in;
@@ -210,8 +204,7 @@ static int query_port(struct uverbs_command *command)
 		return error;
 	counters = fabric->ports[port->index].counters;
 	*out = (struct ib_uverbs_query_port_resp){
-		.port_cap_flags =
-			IB_UVERBS_PCF_CM_SUP | (port->infiniband ? 0 : IB_UVERBS_PCF_IP_BASED_GIDS),
+		.port_cap_flags = port->capabilities,
 		.max_msg_sz = config.limits.max_msg_sz,
 		.bad_pkey_cntr = counters[COUNT_PKEY_VIOLATION],
 		.qkey_viol_cntr = counters[COUNT_QKEY_VIOLATION],

@@ -24,8 +24,7 @@ const struct uverbs_object_type uverbs_srq_type = {
 
 static void report_event(struct queue_owner *owner, enum queue_event event)
 {
-	uverbs_object_raise(&container_of(owner, struct uverbs_srq, owner)->object,
-			    (enum uverbs_event)event);
+	uverbs_object_raise(&container_of(owner, struct uverbs_srq, owner)->object, event);
 }
 
 static int check_depth(struct uverbs_command *command, uint32_t max_wr)

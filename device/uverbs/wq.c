@@ -28,8 +28,7 @@ const struct uverbs_object_type uverbs_wq_type = {
 
 static void raise_event(struct queue_owner *owner, enum queue_event event)
 {
-	uverbs_object_raise(&container_of(owner, struct uverbs_wq, owner)->object,
-			    (enum uverbs_event)event);
+	uverbs_object_raise(&container_of(owner, struct uverbs_wq, owner)->object, event);
 }
 
 static int check_flags(struct uverbs_command *command, uint32_t flags)

@@ -43,7 +43,7 @@ int nic_port_find_gid(const struct nic_port *port, const struct in6_addr *gid)
 	return IN6_ARE_ADDR_EQUAL(gid, &port->gids[0].gid) ? 0 : -1;
 }
 
-bool address_is_local(const struct in6_addr *address)
+static bool address_is_local(const struct in6_addr *address)
 {
 	struct in6_addr loopback = world_ip("127.0.0.1");
 
