@@ -9,7 +9,7 @@ behaves_with() {
 }
 
 case_roce() {
-	behaves_with
+	behaves_with --devices 2
 }
 
 case_infiniband() {

@@ -95,6 +95,29 @@ static void a_gid_is_an_address(void **state)
 	exchange(client, server, NULL);
 }
 
+static void a_shared_address_selects_the_first_device_and_a_gid_its_own(void **state)
+{
+	struct sockaddr_ib own = { .sib_family = AF_IB, .sib_pkey = 0xffff };
+	struct ibv_context **devices;
+	int count;
+
+	connect_over(RDMA_PS_TCP, LOOPBACK, LOOPBACK);
+	assert_string_equal(client->verbs->device->name, "nonic0");
+	assert_string_equal(server->verbs->device->name, "nonic0");
+
+	devices = rdma_get_devices(&count);
+	own.sib_sid = htobe64(RDMA_IB_IP_PS_TCP);
+	own.sib_sid_mask = htobe64(RDMA_IB_IP_PS_MASK);
+	for (int i = 0; i < count; i++) {
+		struct rdma_cm_id *id = create_id(server_channel, RDMA_PS_TCP);
+
+		assert_int_equal(ibv_query_gid(devices[i], 1, 0, (void *)&own.sib_addr), 0);
+		assert_ok(rdma_bind_addr(id, (struct sockaddr *)&own));
+		assert_ptr_equal(id->verbs, is_roce(id) ? client->verbs : devices[i]);
+	}
+	rdma_free_devices(devices);
+}
+
 static void parameters_and_private_data_cross_over(void **state)
 {
 	uint8_t data[197];
@@ -464,6 +487,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(every_kind_of_address_connects),
 		TEST(a_gid_is_an_address),
+		TEST(a_shared_address_selects_the_first_device_and_a_gid_its_own),
 		TEST(parameters_and_private_data_cross_over),
 		TEST(each_side_may_ask_for_its_devices_most),
 		TEST(options_reach_the_qp),
