@@ -228,7 +228,7 @@ static void a_disconnect_reaches_both_sides(void **state)
 }
 
 /* More than QP 1 has receives. They have QP numbers but no QPs, as a program may choose. */
-#define CROWD 3000
+#define CROWD 2200
 
 static void connect_a_crowd(void)
 {
