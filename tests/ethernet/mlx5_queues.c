@@ -185,12 +185,20 @@ static void what_is_not_modelled_is_refused(void **state)
 				       .cap = { 1, 1, 1, 1 },
 				       .qp_type = IBV_QPT_RC };
 	struct mlx5dv_context_attr devx = { .flags = MLX5DV_CONTEXT_FLAGS_DEVX };
+	uint64_t rewrite = 0;
 
 	assert_null(ibv_create_qp(rig.pd, &rc));
 	assert_int_equal(errno, EOPNOTSUPP);
 	assert_null(ibv_alloc_mw(rig.pd, IBV_MW_TYPE_1));
 	assert_int_equal(errno, EOPNOTSUPP);
 	assert_null(mlx5dv_open_device(rig.context->device, &devx));
+	assert_int_equal(errno, EOPNOTSUPP);
+	assert_null(mlx5dv_create_flow_action_modify_header(rig.context, sizeof(rewrite), &rewrite,
+							    MLX5DV_FLOW_TABLE_TYPE_NIC_RX));
+	assert_int_equal(errno, EOPNOTSUPP);
+	assert_null(mlx5dv_create_flow_action_packet_reformat(
+		rig.context, 0, NULL, MLX5DV_FLOW_ACTION_PACKET_REFORMAT_TYPE_L2_TUNNEL_TO_L2,
+		MLX5DV_FLOW_TABLE_TYPE_NIC_RX));
 	assert_int_equal(errno, EOPNOTSUPP);
 }
 

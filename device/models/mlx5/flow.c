@@ -213,3 +213,30 @@ static const struct uverbs_attr_spec flow_attrs[] = {
 UVERBS_METHOD(UVERBS_OBJECT_FLOW, MLX5_IB_METHOD_CREATE_FLOW, "create_flow", create_flow,
 	      flow_attrs, UVERBS_IN(struct flow_command), UVERBS_OUT(uint32_t),
 	      .driver = &mlx5_driver);
+
+static int refuse_action(struct uverbs_command *command)
+{
+	return uverbs_refuse(command, EOPNOTSUPP, "actions that rewrite a frame are not modelled");
+}
+
+static const struct uverbs_attr_spec modify_header_attrs[] = {
+	UVERBS_ATTR(MLX5_IB_ATTR_CREATE_MODIFY_HEADER_HANDLE, NEW_HANDLE, .size = sizeof(uint32_t)),
+	UVERBS_ATTR(MLX5_IB_ATTR_CREATE_MODIFY_HEADER_ACTIONS_PRM, BYTES),
+	UVERBS_ATTR(MLX5_IB_ATTR_CREATE_MODIFY_HEADER_FT_TYPE, BYTES),
+	{ 0 },
+};
+UVERBS_METHOD(UVERBS_OBJECT_FLOW_ACTION, MLX5_IB_METHOD_FLOW_ACTION_CREATE_MODIFY_HEADER,
+	      "create_flow_action_modify_header", refuse_action, modify_header_attrs,
+	      UVERBS_OUT(uint32_t), .driver = &mlx5_driver);
+
+static const struct uverbs_attr_spec reformat_attrs[] = {
+	UVERBS_ATTR(MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_HANDLE, NEW_HANDLE,
+		    .size = sizeof(uint32_t)),
+	UVERBS_ATTR(MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_TYPE, BYTES),
+	UVERBS_ATTR(MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_FT_TYPE, BYTES),
+	UVERBS_ATTR(MLX5_IB_ATTR_CREATE_PACKET_REFORMAT_DATA_BUF, BYTES, UVERBS_OPTIONAL),
+	{ 0 },
+};
+UVERBS_METHOD(UVERBS_OBJECT_FLOW_ACTION, MLX5_IB_METHOD_FLOW_ACTION_CREATE_PACKET_REFORMAT,
+	      "create_flow_action_packet_reformat", refuse_action, reformat_attrs,
+	      UVERBS_OUT(uint32_t), .driver = &mlx5_driver);
