@@ -127,23 +127,60 @@ static void parser_finds_every_field(void **state)
 	}
 }
 
+/* Makes room for @size bytes of @filler after the IP header. */
+static uint8_t *open_gap(size_t size, uint8_t filler)
+{
+	uint8_t *gap = packet.bytes + packet.transport_offset;
+
+	memmove(gap + size, gap, packet.length - packet.transport_offset);
+	packet.length += size;
+	return memset(gap, filler, size);
+}
+
+static void ipv4_options_are_skipped_and_summed(void **state)
+{
+	struct packet_spec spec = spec_of_kind(0);
+	const uint8_t no_operation = 1;
+	uint32_t sum = 0;
+	uint8_t *header;
+
+	build(&spec);
+	open_gap(8, no_operation);
+	header = packet.bytes + packet.ip_offset;
+	header[0] += 2;
+	header[3] += 8;
+	parse();
+	assert_int_equal(ntohs(frame.key.destination_port), 2000);
+	assert_int_equal(checksum_verify(&frame), NONIC_FRAME_L4_OK);
+
+	checksum_fill_ip(&frame);
+	for (size_t i = 0; i < 28; i += 2)
+		sum += header[i] << 8 | header[i + 1];
+	assert_int_equal(sum % 0xffff, 0);
+	assert_int_equal(checksum_verify(&frame), BOTH_OK);
+}
+
 static void parser_skips_ipv6_extensions(void **state)
 {
 	struct packet_spec spec = spec_of_kind(1);
 	uint8_t *extension;
 
 	build(&spec);
-	extension = packet.bytes + packet.transport_offset;
-	memmove(extension + 16, extension, packet.length - packet.transport_offset);
-	memset(extension, 0, 16);
+	extension = open_gap(16, 0);
 	extension[0] = IPPROTO_UDP;
 	extension[1] = 1;
 	packet.bytes[packet.ip_offset + 5] += 16;
 	packet.bytes[packet.ip_offset + 6] = IPPROTO_DSTOPTS;
-	packet.length += 16;
 	parse();
 	assert_int_equal(ntohs(frame.key.destination_port), 2000);
 	assert_int_equal(checksum_verify(&frame), BOTH_OK);
+
+	packet.bytes[packet.ip_offset + 6] = IPPROTO_ROUTING;
+	parse();
+	assert_int_equal(checksum_verify(&frame), BOTH_OK);
+	extension[3] = 1; /* segments left */
+	parse();
+	assert_int_equal(frame.key.layers, NONIC_FRAME_IPV6);
 
 	packet.bytes[packet.ip_offset + 6] = IPPROTO_FRAGMENT;
 	parse();
@@ -243,6 +280,7 @@ int main(void)
 		cmocka_unit_test(hash_matches_published_vectors),
 		cmocka_unit_test(hash_takes_only_fields_that_the_frame_has),
 		cmocka_unit_test(parser_finds_every_field),
+		cmocka_unit_test(ipv4_options_are_skipped_and_summed),
 		cmocka_unit_test(parser_skips_ipv6_extensions),
 		cmocka_unit_test(truncated_frames_are_never_overrun_or_passed),
 		cmocka_unit_test(checksums_are_filled_in_and_verified),
