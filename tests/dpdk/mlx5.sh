@@ -19,6 +19,14 @@ case_inline_and_scalar() {
 	testpmd --devargs txqs_min_inline=0,txq_inline_max=256,rx_vec_en=0 inline -- --model mlx5
 }
 
+case_jumbo_frames() {
+	testpmd jumbo -- --model mlx5
+}
+
+case_redirection() {
+	testpmd redirection -- --model mlx5
+}
+
 case_tap() {
 	testpmd_on_tap --model mlx5
 }

@@ -79,6 +79,10 @@ class Testpmd:
         self.ask("stop")
         return counts
 
+    def reconfigure(self, *commands):
+        for command in "port stop all", *commands, "port start all":
+            self.ask(command)
+
     def quit(self):
         self.ask("quit")
         assert self.process.wait(PATIENCE) == 0
@@ -95,8 +99,7 @@ def case_forward(pmd):
 
 def case_restart(pmd):
     for _ in range(2):
-        pmd.ask("port stop all")
-        pmd.ask("port start all")
+        pmd.reconfigure()
         pmd.forward_until(all_busy)
 
 
@@ -105,9 +108,29 @@ def case_inline(pmd):
     for lengths in "64", "60,8,300,10", "1200":
         pmd.ask(f"set txpkts {lengths}")
         pmd.forward_until(all_busy)
-        pmd.ask("port stop all")
-        pmd.ask("port start all")
+        pmd.reconfigure()
     pmd.ask("set txpkts 64")
+
+
+def case_jumbo(pmd):
+    """Frames of 9,000 bytes are gathered from five mbufs and scattered into five."""
+    pmd.reconfigure("port config 0 rx_offload scatter on", "port config 0 tx_offload multi_segs on",
+                    "port config mtu 0 9000")
+    pmd.ask("set txpkts 2000,2000,2000,2000,1000")
+    pmd.ask("clear port stats 0")
+    pmd.forward_until(lambda counts: min(counts) >= 10 * BURST)
+    packets, size = re.search(r"RX-packets: (\d+) .* RX-bytes: +(\d+)",
+                              pmd.ask("show port stats 0")).groups()
+    assert int(size) == 9000 * int(packets)
+
+
+def case_redirection(pmd):
+    """The table decides the queue, and can spread over a number that is no power of two."""
+    pmd.ask("port config 0 rss reta " + ",".join(f"({entry},2)" for entry in range(QUEUES)))
+    counts = pmd.forward_until(lambda counts: sum(counts) >= ENOUGH)
+    assert counts[2] == sum(counts), counts
+    pmd.reconfigure("port config all rxq 3", "port config all txq 3")
+    pmd.forward_until(lambda counts: all_busy(counts[:3]))
 
 
 def case_flow(pmd):
