@@ -61,12 +61,6 @@ void cq_break(struct cq *cq);
 /* For a CQ that seems full: reads how far its poller has come, and says if that makes room. */
 bool cq_has_drained(struct cq *cq);
 
-/* Starts to take the next CQE's line from its poller, while the request is still being checked. */
-static ALWAYS_INLINE void cq_prefetch_tail(const struct cq *cq)
-{
-	location_prefetch(&cq->ring, cqe_offset(cq, __atomic_load_n(&cq->tail, __ATOMIC_RELAXED)));
-}
-
 /* Like cq_take(), for a CQE that is written in place. NULL, and no lock, if that will not do. */
 static ALWAYS_INLINE struct nonic_cqe *cq_claim(struct cq *cq)
 {

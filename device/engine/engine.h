@@ -11,6 +11,7 @@
 #include "device/engine/host.h"
 #include "util/clock.h"
 
+struct lane;
 struct queue_format;
 struct work;
 
@@ -45,6 +46,7 @@ struct engine_caller {
 	bool blocked; /* by a lock or a full ring */
 	bool unreachable; /* this process lacks a descriptor or a mapping */
 	bool leaving; /* the program may be about to sleep */
+	struct lane *lanes; /* mapped on first use */
 	int *errno_at; /* spares a call to find it */
 	void *bounce; /* BOUNCE_SIZE bytes, for copies between two other processes */
 };

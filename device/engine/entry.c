@@ -11,6 +11,7 @@
 
 #include "device/engine/attention.h"
 #include "device/engine/doorbell.h"
+#include "device/engine/lane.h"
 #include "device/engine/link.h"
 #include "device/engine/lock.h"
 #include "device/engine/resources.h"
@@ -60,6 +61,7 @@ static void release_thread(void *unused)
 		atomic_store(&caller.thread->process, 0);
 	if (caller.bounce)
 		unmap_quietly(caller.bounce, BOUNCE_SIZE);
+	lanes_free();
 	caller = (struct engine_caller){ .process = NO_PROCESS };
 }
 
@@ -114,6 +116,8 @@ static bool catch_up_with_fabric(void)
 	if (!attachment->process && !attach_process())
 		return false;
 	if (caller.process != attachment->process) {
+		/* In a forked child, the parent's memory is no longer this process's own. */
+		lanes_free();
 		if (!engine_claim_thread(attachment->process))
 			return false;
 		pthread_setspecific(thread_key, &caller);

@@ -2,7 +2,7 @@
 #include "device/engine/express.h"
 
 #include "device/engine/completion.h"
-#include "device/engine/keys.h"
+#include "device/engine/lane.h"
 #include "device/engine/local.h"
 #include "device/engine/lock.h"
 #include "device/engine/placement.h"
@@ -16,91 +16,93 @@
 
 struct message {
 	const struct nonic_send_wqe *wqe;
-	const uint8_t *bytes;
+	uint8_t *bytes;
 	uint32_t length;
 	uint32_t packets;
 	uint32_t next_psn;
 	uint8_t opcode, flags;
 };
 
-/* Memory that this process can read directly, with no deferred message on its way there. */
-static ALWAYS_INLINE bool find_source(const struct qp *qp, struct message *message)
+static ALWAYS_INLINE struct nonic_sge read_sge(const struct nonic_sge *sge)
+{
+	return (struct nonic_sge){ read_once(sge->address), read_once(sge->length),
+				   read_once(sge->key) };
+}
+
+/* Memory that this process reaches directly, with no deferred message on its way there. */
+static ALWAYS_INLINE bool find_buffer(struct qp *qp, struct lane *lane, struct message *message)
 {
 	const struct nonic_send_wqe *wqe = message->wqe;
+	uint32_t access = message->opcode == NONIC_OP_READ ? ACCESS_LOCAL_WRITE : 0;
 	uint32_t count = read_once(wqe->count);
-	struct key_use use = { .pd = qp->pd };
+	struct nonic_sge sge;
 	struct span span;
 
 	if (message->flags & NONIC_SEND_INLINE) {
-		message->bytes = (const uint8_t *)wqe->data;
+		message->bytes = (uint8_t *)wqe->data;
 		message->length = count;
-		return count <= MIN_OF(qp->sq_stride, WORK_WQE_SIZE) - sizeof(*wqe);
+		return !access && count <= MIN_OF(qp->sq_stride, WORK_WQE_SIZE) - sizeof(*wqe);
 	}
-	use.key = read_once(wqe->data[0].key);
-	use.address = read_once(wqe->data[0].address);
-	use.length = read_once(wqe->data[0].length);
-	if (unlikely(count != 1 || !region_resolve(&use, &span) || !span.pointer))
+	sge = read_sge(wqe->data);
+	if (unlikely(count != 1 || !region_recall(&lane->local, &sge, access, &qp->pd, &span) ||
+		     !span.pointer))
 		return false;
 	message->bytes = span.pointer;
-	message->length = use.length;
+	message->length = sge.length;
 	return !span_settle(&span);
 }
 
-/* Starts to take the line from whoever spins on it. A prefetch needs no check: it cannot fault. */
-static ALWAYS_INLINE void prefetch_target(const struct nonic_send_wqe *wqe)
+static ALWAYS_INLINE bool read_message(struct qp *qp, struct lane *lane, struct message *message)
 {
-	const struct key *region = key_slot(read_once(wqe->key));
+	uint32_t allowed = PLAIN_FLAGS;
 
-	location_prefetch(&region->memory,
-			  read_once(wqe->remote.address) - read_once(region->iova));
-}
-
-static ALWAYS_INLINE bool read_message(const struct qp *qp, const uint8_t *ring,
-				       struct message *message)
-{
-	const struct requester *requester = &qp->requester;
-	uint32_t slot = requester->head & (qp->sq_entries - 1), piece, allowed;
-
-	message->wqe = (const void *)(ring + (size_t)slot * qp->sq_stride);
-	message->opcode = read_once(message->wqe->opcode);
+	if (message->opcode == NONIC_OP_SEND)
+		allowed |= NONIC_SEND_IMMEDIATE;
 	message->flags = read_once(message->wqe->flags);
-	if (message->opcode == NONIC_OP_WRITE)
-		prefetch_target(message->wqe);
-	piece = local_piece_size(message->opcode);
-	allowed = PLAIN_FLAGS | (message->opcode == NONIC_OP_SEND ? NONIC_SEND_IMMEDIATE : 0);
-	if (unlikely(message->opcode > NONIC_OP_WRITE || message->flags & ~allowed ||
-		     !find_source(qp, message) ||
-		     message->length - 1 >= MIN_OF(piece, fabric->max_message_size)))
+	if (unlikely(message->flags & ~allowed || !find_buffer(qp, lane, message) ||
+		     message->length - 1 >= lane->longest[message->opcode]))
 		return false;
 	message->packets = packet_count(qp, message->length);
-	message->next_psn = (requester->psn + message->packets) & PSN_MASK;
+	message->next_psn = (qp->requester.psn + message->packets) & PSN_MASK;
 	return true;
 }
 
-static ALWAYS_INLINE bool run_write(struct qp *peer, const struct message *message)
+/* Starts to take a line from whoever spins on it. A prefetch needs no check: it cannot fault. */
+static ALWAYS_INLINE void prefetch_target(const struct lane *lane, const struct message *message)
 {
-	const struct key_use use = {
-		.key = read_once(message->wqe->key),
-		.pd = peer->pd,
-		.access = ACCESS_REMOTE_WRITE,
-		.address = read_once(message->wqe->remote.address),
-		.length = message->length,
-	};
-	struct span to;
+	const struct cq *cq = lane->receive_cq;
 
-	if (unlikely(!(peer->settings.access & ACCESS_REMOTE_WRITE) || !region_resolve(&use, &to) ||
-		     span_settle(&to)))
+	if (message->opcode == NONIC_OP_SEND && lane->receive_cqes)
+		prefetch_for_write(lane->receive_cqes + cqe_offset(cq, read_once(cq->tail)));
+	else if (message->opcode == NONIC_OP_WRITE && lane->remote.start.pointer)
+		prefetch_for_write((void *)((uintptr_t)lane->remote.start.pointer +
+					    read_once(message->wqe->remote.address) -
+					    lane->remote.iova));
+}
+
+static ALWAYS_INLINE bool run_rdma(struct lane *lane, const struct message *message)
+{
+	const struct nonic_sge range = { read_once(message->wqe->remote.address), message->length,
+					 read_once(message->wqe->key) };
+	bool writes = message->opcode == NONIC_OP_WRITE;
+	struct span found;
+
+	if (unlikely(!region_recall(&lane->remote, &range,
+				    writes ? ACCESS_REMOTE_WRITE : ACCESS_REMOTE_READ,
+				    &lane->peer->pd, &found) ||
+		     span_settle(&found)))
 		return false;
-	if (to.pointer) {
-		copy_last_byte_last(to.pointer, message->bytes, message->length);
+	if (writes && found.pointer) {
+		copy_last_byte_last(found.pointer, message->bytes, message->length);
 	} else {
-		const struct span remote = to,
-				  from = span_of_buffer(message->bytes, message->length);
+		const struct span remote = found;
+		const struct span local = span_of_buffer(message->bytes, message->length);
 
-		if (memory_copy(&remote, 0, &from, 0, message->length, COPY_LAST_BYTE_LAST))
+		if (writes ? memory_copy(&remote, 0, &local, 0, local.length, COPY_LAST_BYTE_LAST) :
+			     memory_copy(&local, 0, &remote, 0, local.length, 0))
 			return false;
 	}
-	peer->responder.psn = message->next_psn;
+	lane->peer->responder.psn = message->next_psn;
 	return true;
 }
 
@@ -116,30 +118,31 @@ static ALWAYS_INLINE void describe_send(const struct qp *peer, const struct mess
 }
 
 /* A short message travels in its CQE, so that a single cache line crosses to the receiver. */
-static ALWAYS_INLINE bool send_in_cqe(struct qp *peer, const struct message *message,
-				      const struct receive *receive)
+static ALWAYS_INLINE bool send_in_cqe(struct lane *lane, const struct message *message,
+				      struct nonic_sge buffer, uint32_t wqe)
 {
-	struct rq *rq = receive->rq;
-	struct cq *cq = receive->cq;
-	const struct key_use use = { receive->sges[0].key, rq->pd, ACCESS_LOCAL_WRITE,
-				     receive->sges[0].address, message->length };
+	struct rq *rq = lane->rq;
+	struct cq *cq = lane->receive_cq;
 	const struct change changes[] = {
-		{ &peer->responder.psn, message->next_psn },
-		{ &rq->head, receive->next },
+		{ &lane->peer->responder.psn, message->next_psn },
+		{ &rq->head, rq->head + 1 },
 	};
 	struct nonic_cqe *cqe;
 	struct span to;
 
-	if (message->length > MIN_OF(receive->sges[0].length, NONIC_CQE_PAYLOAD_SIZE) ||
-	    !region_resolve(&use, &to) || !placement_suits(cq, &to))
+	if (message->length > MIN_OF(buffer.length, NONIC_CQE_PAYLOAD_SIZE))
+		return false;
+	buffer.length = message->length;
+	if (!region_recall(&lane->receive, &buffer, ACCESS_LOCAL_WRITE, &rq->pd, &to) ||
+	    !placement_suits(cq, &to))
 		return false;
 	cqe = cq_claim(cq);
 	if (unlikely(!cqe))
 		return false;
 	placement_note(cq, &to);
-	describe_send(peer, message, cqe);
+	describe_send(lane->peer, message, cqe);
 	cqe->queue = rq->tag;
-	cqe->wqe = (uint16_t)receive->wqe;
+	cqe->wqe = (uint16_t)wqe;
 	cqe->length = message->length;
 	cqe->flags |= NONIC_CQE_PAYLOAD;
 	cqe->address = to.address;
@@ -148,38 +151,38 @@ static ALWAYS_INLINE bool send_in_cqe(struct qp *peer, const struct message *mes
 	return true;
 }
 
-static NOINLINE bool send_to_buffers(struct qp *peer, struct message message,
-				     struct receive *receive)
+static ALWAYS_INLINE bool send_to_buffers(struct qp *peer, const struct message *message,
+					  struct receive *receive)
 {
-	const struct span from = span_of_buffer(message.bytes, message.length);
+	const struct span from = span_of_buffer(message->bytes, message->length);
 	struct nonic_cqe cqe = { 0 };
 	const struct delivery delivery = {
 		.from = &from,
-		.length = message.length,
+		.length = message->length,
 		.cqe = &cqe,
-		.solicited = message.flags & NONIC_SEND_SOLICITED,
+		.solicited = message->flags & NONIC_SEND_SOLICITED,
 	};
 
-	describe_send(peer, &message, &cqe);
-	journal_set(&peer->responder.psn, message.next_psn);
+	describe_send(peer, message, &cqe);
+	journal_set(&peer->responder.psn, message->next_psn);
 	journal_set(&receive->rq->head, receive->next);
 	return !receive_deliver(receive, &delivery);
 }
 
-static ALWAYS_INLINE bool run_send(struct qp *peer, const struct message *message)
+/* By value, so that the common path keeps its message in registers. */
+static NOINLINE FLATTEN bool send_to_any_queue(struct lane *lane, struct message message)
 {
-	bool shared = peer->rq >= FIRST_SHARED_RQ, sent;
-	struct rq *rq = &fabric->rqs[peer->rq];
+	struct rq *rq = lane->rq;
+	bool shared = rq->kind == RQ_SHARED, sent;
 	struct receive receive;
 
-	if (unlikely(!peer->rq ||
-		     (shared && (rq->state != RQ_READY || !lock_take(&rq->lock, LOCK_RQ)))))
+	if (shared && (rq->state != RQ_READY || !lock_take(&rq->lock, LOCK_RQ)))
 		return false;
 	receive.rq = rq;
-	receive.cq = &fabric->cqs[peer->receive_cq];
-	cq_prefetch_tail(receive.cq);
-	sent = !receive_peek(&receive) &&
-	       (send_in_cqe(peer, message, &receive) || send_to_buffers(peer, *message, &receive));
+	receive.cq = lane->receive_cq;
+	sent = lane_is_current(lane) && !receive_peek(&receive) &&
+	       (send_in_cqe(lane, &message, receive.sges[0], receive.wqe) ||
+		send_to_buffers(lane->peer, &message, &receive));
 	if (shared) {
 		if (sent)
 			receive_taken(rq);
@@ -188,22 +191,38 @@ static ALWAYS_INLINE bool run_send(struct qp *peer, const struct message *messag
 	return sent;
 }
 
-static ALWAYS_INLINE bool run_message(struct qp *qp, const struct message *message)
+static ALWAYS_INLINE bool run_send(struct lane *lane, const struct message *message)
 {
-	struct qp *peer = qp_slot(qp->settings.dest_qpn);
-	struct responder *responder = &peer->responder;
+	const struct rq *rq = lane->rq;
+
+	if (likely(lane->receive_ring && rq->head != rq->posted)) {
+		const struct nonic_sge *wqe =
+			&lane->receive_ring[(size_t)(rq->head & (rq->entries - 1)) * rq->sges];
+
+		receive_prefetch(wqe);
+		if (likely(send_in_cqe(lane, message, read_sge(wqe), rq->head)))
+			return true;
+	}
+	return send_to_any_queue(lane, *message);
+}
+
+static ALWAYS_INLINE bool execute(const struct qp *qp, struct lane *lane,
+				  const struct message *message)
+{
+	struct responder *responder = &lane->peer->responder;
 	bool done;
 
 	if (unlikely(!lock_take(&responder->lock, LOCK_RESPONDER)))
 		return false;
-	done = likely(responder->vouched_qpn == qp_number(qp) &&
-		      responder->psn == qp->requester.psn && qp_can_receive(peer) &&
-		      fabric->ports[peer->settings.port].active) &&
-	       (message->opcode == NONIC_OP_SEND ? run_send(peer, message) :
-						   run_write(peer, message));
+	done = likely(lane_is_current(lane) && responder->vouched_qpn == qp_number(qp) &&
+		      responder->psn == qp->requester.psn && qp_can_receive(lane->peer) &&
+		      port_is_active(lane->peer_port)) &&
+	       (message->opcode == NONIC_OP_SEND ? run_send(lane, message) :
+						   run_rdma(lane, message));
 	if (likely(done)) {
 		responder->msn++;
-		traffic_add(&responder->received, true, message->packets, message->length);
+		traffic_add_request(&responder->received, &responder->read_out, message->opcode,
+				    message->packets, message->length);
 	}
 	lock_release(&responder->lock);
 	return done;
@@ -231,36 +250,62 @@ static ALWAYS_INLINE bool retire(struct qp *qp, const struct message *message)
 		journal_end(journal_begin(changes, ARRAY_SIZE(changes), 0), changes,
 			    ARRAY_SIZE(changes));
 	}
-	traffic_add(&requester->sent, true, message->packets, message->length);
+	traffic_add_request(&requester->sent, &requester->read_in, message->opcode,
+			    message->packets, message->length);
 	return true;
 }
 
-NOINLINE FLATTEN bool express_run(struct qp *qp)
+/* These return the message's length, or 0 if it is left to the transport. */
+static ALWAYS_INLINE uint32_t run_message(struct qp *qp, struct lane *lane,
+					  const struct nonic_send_wqe *wqe, uint8_t opcode)
 {
-	const struct nonic_queue_record *record;
-	struct requester *requester = &qp->requester;
-	int budget = RING_BUDGET;
-	const uint8_t *ring;
-	uint32_t left;
+	struct message message = { .wqe = wqe, .opcode = opcode };
 
-	if (unlikely(!requester->vouched || qp_state(qp) != QP_RTS || requester_wants_link(qp) ||
-		     !fabric->ports[qp->settings.port].active))
-		return false;
-	record = (void *)location_pointer(&qp->sq_record);
-	ring = location_pointer(&qp->sq_ring);
-	if (unlikely(!record || !ring))
-		return false;
-	left = __atomic_load_n(&record->posted, __ATOMIC_ACQUIRE) - requester->head;
-	if (unlikely(left > qp->sq_entries))
-		return false;
+	prefetch_target(lane, &message);
+	if (unlikely(!read_message(qp, lane, &message) || !execute(qp, lane, &message) ||
+		     !retire(qp, &message)))
+		return 0;
+	return message.length;
+}
 
-	for (; left && budget > 0; left--) {
-		struct message message;
+/* Each opcode gets code of its own, with nothing of the others in it. */
+static NOINLINE FLATTEN uint32_t run_oldest(struct qp *qp, struct lane *lane)
+{
+	size_t slot = qp->requester.head & (qp->sq_entries - 1);
+	const struct nonic_send_wqe *wqe = (const void *)(lane->send_ring + slot * qp->sq_stride);
+	uint8_t opcode = read_once(wqe->opcode);
 
-		if (unlikely(!read_message(qp, ring, &message) || !run_message(qp, &message) ||
-			     !retire(qp, &message)))
+	if (likely(opcode == NONIC_OP_SEND))
+		return run_message(qp, lane, wqe, NONIC_OP_SEND);
+	if (opcode == NONIC_OP_WRITE)
+		return run_message(qp, lane, wqe, NONIC_OP_WRITE);
+	return opcode == NONIC_OP_READ ? run_message(qp, lane, wqe, NONIC_OP_READ) : 0;
+}
+
+static NOINLINE bool run_list(struct qp *qp, struct lane *lane, uint32_t left)
+{
+	if (left > qp->sq_entries)
+		return false;
+	for (int budget = RING_BUDGET; left && budget > 0; left--) {
+		uint32_t length = run_oldest(qp, lane);
+
+		if (unlikely(!length))
 			return false;
-		budget -= (int)message.length + REQUEST_COST;
+		budget -= (int)length + REQUEST_COST;
 	}
 	return !left;
+}
+
+bool express_run(struct qp *qp)
+{
+	struct lane *lane;
+	uint32_t left;
+
+	if (unlikely(!qp->requester.vouched || qp_state(qp) != QP_RTS || requester_wants_link(qp)))
+		return false;
+	lane = lane_of(qp);
+	if (unlikely(!lane || !port_is_active(lane->port)))
+		return false;
+	left = __atomic_load_n(&lane->send_record->posted, __ATOMIC_ACQUIRE) - qp->requester.head;
+	return likely(left == 1) ? run_oldest(qp, lane) : run_list(qp, lane, left);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
- * A short cut through the local path for the commonest requests: an RC SEND or
- * WRITE from one buffer, in one piece, on a connection that has just worked.
+ * A short cut through the local path for the commonest requests: an RC SEND, WRITE
+ * or READ with one buffer, in one piece, on a connection that has just worked.
  *
  * It remembers that the transport's checks of the connection have passed, and
  * repeats only those that depend on the request. It decides no refusal: at the

@@ -458,7 +458,7 @@ struct group {
 
 struct fabric {
 	/* Read at every entry into the engine, and rarely written. */
-	OWN_BLOCK _Atomic uint64_t epoch; /* counts unpublished keys, from 1 */
+	OWN_BLOCK _Atomic uint64_t epoch; /* counts unpublished keys and changed QPs, from 1 */
 	_Atomic uint32_t retired; /* counts freed processes, segments and channels */
 	_Atomic uint32_t daemon_only; /* how many features want the daemon to run every request */
 	_Atomic uint32_t packets_only; /* how many want local messages to travel as packets */
@@ -567,6 +567,11 @@ static inline bool qp_is_reliable(const struct qp *qp)
 static inline bool qp_is_connected(const struct qp *qp)
 {
 	return qp->type != QP_UD && qp->type != QP_RAW_PACKET;
+}
+
+static inline bool port_is_active(const struct port *port)
+{
+	return atomic_load_explicit(&port->active, memory_order_relaxed);
 }
 
 static inline void port_count(uint32_t port, enum port_counter counter)

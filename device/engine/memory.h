@@ -91,14 +91,15 @@ static ALWAYS_INLINE uint8_t *location_pointer(const struct location *location)
 	return base ? base + location->offset : NULL;
 }
 
-/* Asks for a line in a state to be written. @location may be stale, or changing. */
-static ALWAYS_INLINE void location_prefetch(const struct location *location, uint64_t offset)
+/* Only to prefetch: @location may be stale, or changing. NULL unless it is mapped already. */
+static inline const uint8_t *location_guess(const struct location *location)
 {
 	uint32_t segment = __atomic_load_n(&location->segment, __ATOMIC_RELAXED);
 	const struct mapping *mapping = &mappings[id_slot(segment)];
 
-	if (segment && atomic_load_explicit(&mapping->id, memory_order_acquire) == segment)
-		prefetch_for_write((void *)((uintptr_t)mapping->base + location->offset + offset));
+	if (!segment || atomic_load_explicit(&mapping->id, memory_order_acquire) != segment)
+		return NULL;
+	return mapping->base + __atomic_load_n(&location->offset, __ATOMIC_RELAXED);
 }
 
 /* For rings and records, by either way. A read has acquire order and a write has release. */

@@ -9,9 +9,6 @@
 #include "device/engine/lock.h"
 #include "device/engine/placement.h"
 
-/* In bytes. The program wrote these WQEs a queue's depth ago, so the lines are at rest. */
-#define WQE_PREFETCH_DISTANCE 256
-
 void rq_break(struct rq *rq)
 {
 	if (atomic_exchange(&rq->state, RQ_ERROR) != RQ_ERROR)
@@ -61,7 +58,7 @@ enum verdict receive_reread(struct receive *receive)
 		while (receive->sges[count].length && ++count < rq->sges);
 		/* What follows must use the copy, which the program cannot change. */
 		atomic_signal_fence(memory_order_seq_cst);
-		__builtin_prefetch(ring + offset + WQE_PREFETCH_DISTANCE);
+		receive_prefetch(sges);
 	} else {
 		if (!location_read(&rq->ring, offset, receive->sges, size))
 			return rq_corrupt(rq, "ring cannot be read");

@@ -25,6 +25,14 @@ static inline uint64_t receive_room(const struct receive *receive)
 	return room;
 }
 
+/* In bytes. The program wrote these WQEs a queue's depth ago, so the lines are at rest. */
+#define WQE_PREFETCH_DISTANCE 256
+
+static ALWAYS_INLINE void receive_prefetch(const struct nonic_sge *wqe)
+{
+	__builtin_prefetch((const char *)wqe + WQE_PREFETCH_DISTANCE);
+}
+
 /* Reads the queue's next WQE without taking it. Gives DONE, RNR, DROPPED or UNREACHABLE. */
 enum verdict receive_peek(struct receive *receive);
 

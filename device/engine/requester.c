@@ -44,12 +44,8 @@ bool requester_complete(struct qp *qp, const struct work *work)
 
 	if (unlikely(!retire(qp, work, NONIC_SUCCESS)))
 		return false;
-	if (work->wqe.opcode == NONIC_OP_READ) {
-		traffic_add(&requester->sent, true, 1, 0);
-		traffic_add(&requester->read_in, true, work->packets, work->length);
-	} else {
-		traffic_add(&requester->sent, true, work->packets, work->length);
-	}
+	traffic_add_request(&requester->sent, &requester->read_in, work->wqe.opcode, work->packets,
+			    work->length);
 	return true;
 }
 

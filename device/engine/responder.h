@@ -31,6 +31,15 @@ static inline void traffic_add(struct traffic *traffic, bool ends, uint32_t pack
 	traffic->bytes += bytes;
 }
 
+/* A whole message. A READ is one packet with no payload, and its data counts in @responses. */
+static ALWAYS_INLINE void traffic_add_request(struct traffic *requests, struct traffic *responses,
+					      uint8_t opcode, uint32_t packets, uint32_t bytes)
+{
+	if (opcode == NONIC_OP_READ)
+		traffic_add(requests, true, 1, 0);
+	traffic_add(opcode == NONIC_OP_READ ? responses : requests, true, packets, bytes);
+}
+
 /* Journals that the request has been executed. */
 static ALWAYS_INLINE void response_advance(const struct response *response)
 {

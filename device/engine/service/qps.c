@@ -164,6 +164,7 @@ int engine_qp_modify(struct qp *qp, const struct qp_change *change)
 	qp->settings = change->settings;
 	qp->requester.vouched = false;
 	qp->responder.vouched_qpn = 0;
+	fabric->epoch++; /* closes every lane */
 	if (change->sets_path)
 		set_path(qp);
 	if (change->sets_send_psn)
