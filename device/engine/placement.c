@@ -8,9 +8,9 @@
 
 #define RECORD_ALIGNMENT 64
 
-/* Short records would miss on every line, which the poller read a lap ago. */
+/* In bytes. */
 #define PREFETCH_DISTANCE 1024
-#define PREFETCH_BYTES 256
+#define SHORT_RECORD 2176
 
 /* A full ring whose head stands still for this long has no poller. */
 #define STALL_NS (50 * NS_PER_US)
@@ -61,6 +61,23 @@ static NOINLINE enum deferral wait_for_room(struct cq *cq, const struct nonic_cq
 	return DEFERRAL_WAIT;
 }
 
+/*
+ * The poller read these lines a lap ago, so each would miss. A long copy overwrites its lines
+ * without reading them, which leaves only the headers. The next records are taken to be as long.
+ */
+static void prefetch_records(const struct cq *cq, uint8_t *ring, uint32_t at, uint32_t size)
+{
+	uint32_t mask = cq->staging_size - 1;
+
+	if (size > SHORT_RECORD) {
+		prefetch_for_write(ring + ((at + 2 * size) & mask));
+		return;
+	}
+	for (uint32_t line = 0; line < size; line += RECORD_ALIGNMENT)
+		prefetch_for_write(ring +
+				   ((at + line + MAX_OF(PREFETCH_DISTANCE, 2 * size)) & mask));
+}
+
 /* Writes one record at *@tail, as long as the ring's end allows, and says how much it took. */
 static enum copy_result stage_record(const struct cq *cq, uint8_t *ring, uint32_t *tail,
 				     uint64_t address, const struct span *from, uint32_t offset,
@@ -75,9 +92,7 @@ static enum copy_result stage_record(const struct cq *cq, uint8_t *ring, uint32_
 	*(struct nonic_staging_record *)(ring + at) =
 		(struct nonic_staging_record){ address, *length, size };
 	*tail += size;
-	for (uint32_t line = 0; line < MIN_OF(size, PREFETCH_BYTES); line += RECORD_ALIGNMENT)
-		prefetch_for_write(ring +
-				   ((at + line + PREFETCH_DISTANCE) & (cq->staging_size - 1)));
+	prefetch_records(cq, ring, at, size);
 	return memory_gather(ring + at + start, from, offset, *length);
 }
 
@@ -260,9 +275,25 @@ static NOINLINE void forget_if_drained(struct cq *cq)
 	lock_release(&cq->lock);
 }
 
-enum verdict placement_settle(uint32_t id, uint64_t address, uint64_t length)
+static struct cq *deferring_cq(const struct process *process, uint32_t word, uint64_t bits)
 {
-	const struct process *process = process_slot(id);
+	uint32_t slot = word * 64 + (uint32_t)__builtin_ctzll(bits);
+
+	return &fabric->cqs[atomic_load_explicit(&process->deferring_cq[slot],
+						 memory_order_relaxed)];
+}
+
+static bool may_hold(const struct cq *cq, uint64_t address, uint64_t length)
+{
+	uint64_t end = atomic_load_explicit(&cq->deferred_end, memory_order_acquire);
+	uint64_t start = atomic_load_explicit(&cq->deferred_start, memory_order_relaxed);
+
+	return address < end && (start <= address || start - address < length);
+}
+
+static NOINLINE enum verdict search(const struct process *process, uint64_t address,
+				    uint64_t length)
+{
 	uint32_t words = atomic_load_explicit(&process->deferring_words, memory_order_relaxed);
 	unsigned int searched = 0;
 
@@ -271,16 +302,9 @@ enum verdict placement_settle(uint32_t id, uint64_t address, uint64_t length)
 			atomic_load_explicit(&process->deferring[word], memory_order_acquire);
 
 		for (; bits; bits &= bits - 1) {
-			uint32_t slot = word * 64 + (uint32_t)__builtin_ctzll(bits);
-			struct cq *cq = &fabric->cqs[atomic_load_explicit(
-				&process->deferring_cq[slot], memory_order_relaxed)];
-			uint64_t end =
-				atomic_load_explicit(&cq->deferred_end, memory_order_acquire);
-			uint64_t start =
-				atomic_load_explicit(&cq->deferred_start, memory_order_relaxed);
+			struct cq *cq = deferring_cq(process, word, bits);
 
-			if (unlikely(address < end &&
-				     (start <= address || start - address < length))) {
+			if (unlikely(may_hold(cq, address, length))) {
 				enum verdict verdict = placement_settle_cq(cq);
 
 				if (verdict)
@@ -291,4 +315,17 @@ enum verdict placement_settle(uint32_t id, uint64_t address, uint64_t length)
 		}
 	}
 	return VERDICT_DONE;
+}
+
+/* Most processes receive into one CQ, or none. */
+enum verdict placement_settle(uint32_t id, uint64_t address, uint64_t length)
+{
+	const struct process *process = process_slot(id);
+	uint64_t bits = atomic_load_explicit(&process->deferring[0], memory_order_acquire);
+
+	if (likely(atomic_load_explicit(&process->deferring_words, memory_order_relaxed) <= 1 &&
+		   !(bits & (bits - 1)) &&
+		   !(bits && may_hold(deferring_cq(process, 0, bits), address, length))))
+		return VERDICT_DONE;
+	return search(process, address, length);
 }
