@@ -123,6 +123,7 @@ struct nonic_cq {
 	uint32_t idle_polls;
 	uint32_t streak; /* of deferred messages in quick succession */
 	bool after_lead;
+	uint8_t doubts; /* leads in a row that brought too few messages */
 	struct nonic_cq_record *record;
 	union nonic_tag_slot *tags;
 	unsigned int fork_depth; /* of the process whose buffers it may place into */

@@ -8,9 +8,14 @@
 /* Empty polls in a row after which another thread may have more use for the CPU. */
 #define IDLE_POLLS 1024
 
-/* A stream is this many messages in a row, each within a few polls of the last. */
+/*
+ * A stream is this many messages in a row, each within a few polls of the last and of the time
+ * that its copy takes. It must be twice as long after each lead that was of no use.
+ */
 #define STREAM_LENGTH 64
+#define STREAM_MAX_DOUBTS 8
 #define STREAM_GAP_POLLS 8
+#define STREAM_BYTES_PER_POLL 16
 /* The lead that a streaming sender gets, and the messages in it that show it was of use. */
 #define STREAM_LEAD_NS 2000
 #define STREAM_LEAD_MESSAGES 4
@@ -100,6 +105,12 @@ static ALWAYS_INLINE void read_cqe(struct nonic_cq *cq, const struct nonic_cqe *
 	complete_request(cq, cqe, wc);
 }
 
+static ALWAYS_INLINE bool follows_closely(const struct nonic_cq *cq, const struct ibv_wc *wc)
+{
+	return read_once(&cq->idle_polls) <=
+	       STREAM_GAP_POLLS + wc->byte_len / STREAM_BYTES_PER_POLL;
+}
+
 /* Called with the CQ's lock. Returns how many completions it took. */
 static ALWAYS_INLINE int take_cqes(struct nonic_cq *cq, int wanted, struct ibv_wc *wc,
 				   struct current_wc *extras)
@@ -125,7 +136,7 @@ static ALWAYS_INLINE int take_cqes(struct nonic_cq *cq, int wanted, struct ibv_w
 	}
 	if (likely(taken)) {
 		cq_advance(cq, position);
-		write_once(&cq->streak, placing && read_once(&cq->idle_polls) <= STREAM_GAP_POLLS ?
+		write_once(&cq->streak, placing && follows_closely(cq, wc) ?
 						read_once(&cq->streak) + (uint32_t)taken :
 						0);
 		write_once(&cq->idle_polls, 0);
@@ -148,6 +159,11 @@ static ALWAYS_INLINE bool is_surely_empty(struct nonic_cq *cq)
 	       read_once(&cq->consumed) == position && read_once(&cq->next) == cqe;
 }
 
+static uint32_t stream_length(const struct nonic_cq *cq)
+{
+	return STREAM_LENGTH << read_once(&cq->doubts);
+}
+
 /*
  * A poller that has caught up with a stream spins on the very line that the sender
  * is about to write, and so makes it miss on every message. Looking away for a
@@ -159,8 +175,17 @@ static NOINLINE void let_sender_lead(struct nonic_cq *cq)
 
 	while (now_ns() < until)
 		cpu_relax();
-	write_once(&cq->streak, STREAM_LENGTH - STREAM_LEAD_MESSAGES);
+	if (read_once(&cq->after_lead))
+		write_once(&cq->doubts, 0);
+	write_once(&cq->streak, stream_length(cq) - STREAM_LEAD_MESSAGES);
 	write_once(&cq->after_lead, true);
+}
+
+static NOINLINE void doubt_stream(struct nonic_cq *cq)
+{
+	write_once(&cq->doubts, MIN_OF(read_once(&cq->doubts) + 1, STREAM_MAX_DOUBTS));
+	write_once(&cq->streak, 0);
+	write_once(&cq->after_lead, false);
 }
 
 bool nonic_use_idle_poll(struct nonic_cq *cq)
@@ -181,12 +206,11 @@ bool nonic_use_idle_poll(struct nonic_cq *cq)
 		context->entry->progress(context->page, NONIC_PROGRESS_POLL);
 		worked = true;
 	}
-	if (unlikely(read_once(&cq->streak) >= STREAM_LENGTH) && !worked) {
+	if (unlikely(read_once(&cq->streak) >= stream_length(cq)) && !worked) {
 		let_sender_lead(cq);
 		worked = true;
 	} else if (unlikely(read_once(&cq->after_lead))) {
-		write_once(&cq->streak, 0);
-		write_once(&cq->after_lead, false);
+		doubt_stream(cq);
 	}
 	write_once(&cq->idle_polls, idle_polls);
 	if (unlikely(idle_polls % IDLE_POLLS == 0)) {
