@@ -29,7 +29,7 @@ struct transfer {
 	bool needs_protections; /* the memory descriptor would ignore them */
 	unsigned int local_count, remote_count;
 	size_t length;
-	struct iovec local[TRANSFER_PIECES], remote[TRANSFER_PIECES + 1];
+	struct iovec local[TRANSFER_PIECES + 1], remote[TRANSFER_PIECES + 1];
 };
 
 enum transfer_result {
@@ -177,21 +177,36 @@ static enum copy_result transfer_add(struct transfer *transfer, bool writes, str
 	return COPY_DONE;
 }
 
+static void iovec_split_tail(struct iovec *vector, unsigned int *count, size_t tail)
+{
+	struct iovec *last = &vector[*count - 1];
+
+	if (last->iov_len == tail)
+		return;
+	last->iov_len -= tail;
+	last[1] = (struct iovec){ (void *)((uintptr_t)last->iov_base + last->iov_len), tail };
+	++*count;
+}
+
 /*
  * The kernel copies one range after another, but the bytes within one in any order. So the last
  * byte gets a range of its own. An aligned last word stays whole, as it lands from a NIC.
  */
 static void transfer_split_tail(struct transfer *transfer)
 {
-	struct iovec *last = &transfer->remote[transfer->remote_count - 1];
-	uintptr_t end = (uintptr_t)last->iov_base + last->iov_len;
-	size_t word = sizeof(uint64_t), tail = end % word || last->iov_len < word ? 1 : word;
+	const struct iovec *local = &transfer->local[transfer->local_count - 1];
+	const struct iovec *remote = &transfer->remote[transfer->remote_count - 1];
+	size_t word = sizeof(uint64_t), tail = 1;
 
-	if (last->iov_len == tail)
-		return;
-	last->iov_len -= tail;
-	last[1] = (struct iovec){ (void *)(end - tail), tail };
-	transfer->remote_count++;
+	if (((uintptr_t)remote->iov_base + remote->iov_len) % word == 0 &&
+	    MIN_OF(local->iov_len, remote->iov_len) >= word)
+		tail = word;
+#ifdef __x86_64__
+	/* Two copies stay in order here by themselves, which spares pinning the last page twice. */
+	iovec_split_tail(transfer->local, &transfer->local_count, tail);
+#else
+	iovec_split_tail(transfer->remote, &transfer->remote_count, tail);
+#endif
 }
 
 static void *bounce_buffer(void)
