@@ -49,7 +49,7 @@ static int split(void)
 	if (!child)
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 	peer = child ?: getppid();
-	pin_to_cpu(!child);
+	pin_to_cpu(!!child); /* the side that works has the CPU of perftest's client */
 	return !child;
 }
 

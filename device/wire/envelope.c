@@ -3,24 +3,19 @@
 
 #include <arpa/inet.h>
 #include <endian.h>
-#include <libdeflate.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/udp.h>
 #include <stdatomic.h>
 #include <string.h>
 
+#include "device/wire/crc.h"
 #include "device/wire/packet.h"
 
 /* The ICRC starts with ones in place of InfiniBand's local route header. */
 #define LRH_SIZE 8
 /* Switches may set congestion bits in this byte of the BTH. */
 #define BTH_VARIANT_BYTE 4
-
-/* Polynomials over GF(2) in the CRC's bit order, where the top bit is x^0. */
-#define CRC_POLYNOMIAL 0xedb88320U
-#define CRC_ONE 0x80000000U
-#define CRC_INVERSE_OF_X (CRC_POLYNOMIAL << 1 | 1)
 
 const char *address_text(const uint8_t gid[16], char text[INET6_ADDRSTRLEN])
 {
@@ -107,8 +102,8 @@ static uint32_t icrc_compute(const uint8_t *packet, size_t size, const struct en
 	memset(head, 0xff, LRH_SIZE);
 	memcpy(head + bth, packet, BTH_SIZE);
 	head[bth + BTH_VARIANT_BYTE] = 0xff;
-	return libdeflate_crc32(libdeflate_crc32(0, head, bth + BTH_SIZE), packet + BTH_SIZE,
-				size - BTH_SIZE - ICRC_SIZE);
+	return crc_continue(crc_continue(0, head, bth + BTH_SIZE), packet + BTH_SIZE,
+			    size - BTH_SIZE - ICRC_SIZE);
 }
 
 void icrc_seal(uint8_t *packet, size_t size, const struct envelope *envelope)
@@ -118,17 +113,6 @@ void icrc_seal(uint8_t *packet, size_t size, const struct envelope *envelope)
 	memcpy(packet + size - ICRC_SIZE, &icrc, ICRC_SIZE);
 }
 
-static uint32_t crc_multiply(uint32_t a, uint32_t b)
-{
-	uint32_t product = 0;
-
-	for (; a; a <<= 1) {
-		product ^= b & -(a >> 31);
-		b = b >> 1 ^ (CRC_POLYNOMIAL & -(b & 1));
-	}
-	return product;
-}
-
 /* Returns x^(-8 * @bytes), which undoes the CRC's passage over that many bytes. */
 static uint32_t crc_rewind_factor(uint32_t bytes)
 {
@@ -136,15 +120,11 @@ static uint32_t crc_rewind_factor(uint32_t bytes)
 	static _Atomic uint64_t cache[61];
 	_Atomic uint64_t *slot = &cache[bytes % ARRAY_SIZE(cache)];
 	uint64_t cached = atomic_load_explicit(slot, memory_order_relaxed);
-	uint32_t factor = CRC_ONE, square = CRC_INVERSE_OF_X;
+	uint32_t factor;
 
 	if (cached >> 32 == bytes)
 		return cached;
-	for (uint32_t bits = bytes * 8; bits; bits >>= 1) {
-		if (bits & 1)
-			factor = crc_multiply(factor, square);
-		square = crc_multiply(square, square);
-	}
+	factor = crc_power(CRC_INVERSE_OF_X, bytes * 8);
 	atomic_store_explicit(slot, (uint64_t)bytes << 32 | factor, memory_order_relaxed);
 	return factor;
 }

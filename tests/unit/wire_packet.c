@@ -4,7 +4,7 @@
  * guests with Soft-RoCE, and the field values expected of them are those that tshark shows.
  *
  * test: quick asan
- * build: device/wire/packet.c device/wire/envelope.c deflate
+ * build: device/wire/packet.c device/wire/envelope.c device/wire/crc.c deflate
  */
 #include <glob.h>
 #include <setjmp.h>
