@@ -94,6 +94,18 @@ move_to_debian13_if_asked() {
 		--timeout 3600 -- bash "$0" "$@"
 }
 
+run_case() (
+	set -e
+	mkdir "$1.case"
+	cd "$1.case"
+	"case_$1"
+)
+
+# perftest times the CPU's clock before each report, and has no figures if it is preempted then.
+perftest_lost_its_clock() {
+	grep -qs '^Correlation coefficient r^2' "$1.case"/*.log
+}
+
 # run_cases [NAME]...
 # Runs each function case_NAME, or all of them, in a subshell and a directory of its own.
 run_cases() {
@@ -104,13 +116,14 @@ run_cases() {
 	for name; do
 		start=$SECONDS
 		set +e
-		(
-			set -e
-			mkdir "$name.case"
-			cd "$name.case"
-			"case_$name"
-		)
+		run_case "$name"
 		status=$?
+		if ((status == 1)) && perftest_lost_its_clock "$name"; then
+			echo "again   $name, as perftest could not time the CPU's clock"
+			mv "$name.case" "$name.first"
+			run_case "$name"
+			status=$?
+		fi
 		set -e
 		case $status in
 		0) echo "ok      $name ($((SECONDS - start)) s)" && passed=$((passed + 1)) ;;
