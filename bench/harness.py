@@ -45,6 +45,7 @@ class Row:
     at_most: float | None = None
     at_least: float | None = None
     rounds: int | None = None  # for a row too slow for the usual number
+    placed: bool = True  # whether the distance between the two CPUs matters
 
 
 def program(name: str) -> str:

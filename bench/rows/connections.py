@@ -5,5 +5,6 @@ from harness import Row, figure, nonic, program
 
 ROWS = [
     Row("cm/connections", "rdma_cm connect and disconnect, with QPs, one at a time",
-        lambda: figure([*nonic(), program("connections")]), "", None, "/s", at_least=2000),
+        lambda: figure([*nonic(), program("connections")]), "", None, "/s", at_least=2000,
+        placed=False),
 ]

@@ -79,7 +79,7 @@ def on_software_ports(model: str, ports: Command) -> float:
 def dpdk_row(model: str, peer: str, ports: Command, at_least: float | None) -> Row:
     return Row(f"dpdk/{model}-{peer}", f"testpmd forwarding on {model}, 64 B",
                partial(on_model, model), f"`net_{peer}`", partial(on_software_ports, model, ports),
-               "M/s", at_least=at_least, rounds=3)
+               "M/s", at_least=at_least, rounds=3, placed=False)
 
 
 ROWS = [

@@ -66,10 +66,11 @@ def rows(guests: int, name: str, where: str, times_better: float) -> list[Row]:
     bandwidth = partial(next_round, guests, "ib_write_bw", bandwidth_mib)
     return [
         Row(f"softroce/{name}-send-lat", f"`ib_send_lat`, 8 B, {where}", partial(latency, "nonic"),
-            "Soft-RoCE", partial(latency, "rxe"), "us", at_most=1 / times_better, rounds=ROUNDS),
+            "Soft-RoCE", partial(latency, "rxe"), "us", at_most=1 / times_better, rounds=ROUNDS,
+            placed=False),
         Row(f"softroce/{name}-write-bw", f"`ib_write_bw`, 64 KiB, {where}",
             partial(bandwidth, "nonic"), "Soft-RoCE", partial(bandwidth, "rxe"), "MiB/s",
-            at_least=times_better, rounds=ROUNDS),
+            at_least=times_better, rounds=ROUNDS, placed=False),
     ]
 
 

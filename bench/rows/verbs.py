@@ -22,5 +22,6 @@ ROWS = [
     variant("many-qps", "256 QPs on one CQ", "--qps", "256"),
     variant("srq", "256 QPs on one SRQ", "--qps", "256", "--srq"),
     Row("verbs/threads", "Two threads on separate QPs", partial(rate, "threads", "--threads", "2"),
-        "one thread", partial(rate, "threads", "--threads", "1"), "M/s", at_least=1.8),
+        "one thread", partial(rate, "threads", "--threads", "1"), "M/s", at_least=1.8,
+        placed=False),
 ]
