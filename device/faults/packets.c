@@ -6,25 +6,17 @@
 /* How far senders may run ahead of a bandwidth cap, so that the daemon wakes once for many. */
 #define BURST_NS NS_PER_MS
 
-static enum fault_op op_of(const struct packet *packet)
+static enum fault_op op_of(enum packet_kind kind)
 {
-	switch (packet ? packet->kind : PACKET_SEND) {
-	case PACKET_SEND:
-		return FAULT_OP_SEND;
-	case PACKET_WRITE:
-	case PACKET_ATOMIC_WRITE:
-		return FAULT_OP_WRITE;
-	case PACKET_READ:
+	switch (kind) {
 	case PACKET_READ_RESPONSE:
 		return FAULT_OP_READ;
-	case PACKET_COMPARE_SWAP:
-	case PACKET_FETCH_ADD:
 	case PACKET_ATOMIC_ACK:
 		return FAULT_OP_ATOMIC;
 	case PACKET_ACK:
 		return FAULT_OP_ACK;
 	default:
-		return FAULT_OP_OTHER;
+		return fault_op_of(kind - PACKET_SEND);
 	}
 }
 
@@ -46,11 +38,6 @@ static uint64_t pace(const struct fault_site *site, uint32_t size)
 	return 0;
 }
 
-static bool is_short_answer(const struct packet *packet)
-{
-	return packet && (packet->kind == PACKET_ACK || packet->kind == PACKET_ATOMIC_ACK);
-}
-
 static uint64_t judge(const struct packet_view *view, struct packet_fate *fate)
 {
 	const struct qp *owner = view->sender ?: view->receiver;
@@ -59,9 +46,9 @@ static uint64_t judge(const struct packet_view *view, struct packet_fate *fate)
 		fault_site_of_qp(owner, on_own_port ? owner->settings.port : view->port);
 	uint64_t held_until;
 
-	site.op = op_of(view->packet);
+	site.op = op_of(view->kind);
 	/* An answer of a few bytes is not worth a false timeout. */
-	if (view->sender && !is_short_answer(view->packet)) {
+	if (view->sender && view->kind != PACKET_ACK && view->kind != PACKET_ATOMIC_ACK) {
 		held_until = pace(&site, view->size);
 		if (held_until)
 			return held_until;

@@ -39,30 +39,11 @@ void faults_forget_qp(const struct qp *qp)
 	strict_forget_qp(qp);
 }
 
-static enum fault_op op_of(const struct work *work)
-{
-	switch (work->wqe.opcode) {
-	case NONIC_OP_SEND:
-	case NONIC_OP_TSO:
-		return FAULT_OP_SEND;
-	case NONIC_OP_WRITE:
-	case NONIC_OP_ATOMIC_WRITE:
-		return FAULT_OP_WRITE;
-	case NONIC_OP_READ:
-		return FAULT_OP_READ;
-	case NONIC_OP_COMPARE_SWAP:
-	case NONIC_OP_FETCH_ADD:
-		return FAULT_OP_ATOMIC;
-	default:
-		return FAULT_OP_OTHER;
-	}
-}
-
 static void judge(const struct qp *qp, const struct work *work, struct progress *progress)
 {
 	struct fault_site site = fault_site_of_qp(qp, qp->settings.port);
 
-	site.op = op_of(work);
+	site.op = fault_op_of(work->wqe.opcode);
 	for_each_rule(rule) {
 		if (rule->spec.kind < FAULT_COMPLETE || !rule_fires(rule, &site))
 			continue;

@@ -27,6 +27,25 @@ struct fault_site fault_site_of_qp(const struct qp *qp, uint32_t port)
 	};
 }
 
+enum fault_op fault_op_of(enum nonic_send_opcode opcode)
+{
+	switch (opcode) {
+	case NONIC_OP_SEND:
+	case NONIC_OP_TSO:
+		return FAULT_OP_SEND;
+	case NONIC_OP_WRITE:
+	case NONIC_OP_ATOMIC_WRITE:
+		return FAULT_OP_WRITE;
+	case NONIC_OP_READ:
+		return FAULT_OP_READ;
+	case NONIC_OP_COMPARE_SWAP:
+	case NONIC_OP_FETCH_ADD:
+		return FAULT_OP_ATOMIC;
+	default:
+		return FAULT_OP_OTHER;
+	}
+}
+
 static const struct session *session_of(const struct fault_site *site)
 {
 	if (site->session || !site->process)

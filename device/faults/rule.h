@@ -42,6 +42,8 @@ struct fault_site {
 /* @qp may be NULL. */
 struct fault_site fault_site_of_qp(const struct qp *qp, uint32_t port);
 
+enum fault_op fault_op_of(enum nonic_send_opcode opcode);
+
 bool fault_aims_at(const struct fault_spec *spec, const struct fault_site *site);
 
 /* Counts an occurrence if the rule aims at @site, and says whether this one is to suffer. */

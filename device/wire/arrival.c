@@ -212,10 +212,14 @@ static COLD size_t discard_blocked(const struct arrival *arrivals, size_t count)
 }
 
 /* A QP whose lock is held by a stopped process loses its packets, and lets the others pass. */
-static bool is_worth_waiting(_Atomic uint64_t *blocked_since)
+static bool is_worth_waiting(uint32_t qpn, _Atomic uint64_t *blocked_since)
 {
 	uint64_t since = atomic_load_explicit(blocked_since, memory_order_relaxed);
+	const struct qp *qp = find_qp(qpn);
 
+	/* Its peer keeps asking, and other QPs with its hash keep clearing @blocked_since. */
+	if (qp && atomic_load_explicit(&receiver_of(qp)->stalled_since, memory_order_relaxed))
+		return false;
 	if (!since)
 		atomic_store_explicit(blocked_since, now_ns(), memory_order_relaxed);
 	return !since || now_ns() - since < LINK_PATIENCE_NS;
@@ -237,7 +241,7 @@ size_t arrivals_deliver(struct arrival *arrivals, size_t count, enum verdict *ob
 		if (taken == group)
 			continue;
 		if ((*obstacle == VERDICT_UNREACHABLE && !engine.is_daemon) ||
-		    is_worth_waiting(&link->blocked_since[hash]))
+		    is_worth_waiting(arrivals[done].packet.dest_qpn, &link->blocked_since[hash]))
 			break;
 		done += discard_blocked(arrivals + done, group - taken);
 	}

@@ -89,7 +89,7 @@ case_cm_disconnect() {
 	nonic fault add cm-disconnect,op=read,nth=4 >/dev/null
 	# rping does not always leave once it has been disconnected.
 	nonic run -- rping -c -a 127.0.0.1 >output 2>&1 &
-	wait_for grep -q 'client DISCONNECT EVENT' output
+	wait_for grep -qs 'client DISCONNECT EVENT' output
 	wait_for grep -q 'server DISCONNECT EVENT' server.log
 	kill $! 2>/dev/null || :
 }

@@ -158,7 +158,6 @@ static uint64_t judge(const struct qp *sender, bool to_fabric, const struct parc
 	struct packet packet;
 	struct packet_view view = {
 		.sender = sender,
-		.packet = &packet,
 		.port = label->origin.port,
 		.size = label->size,
 	};
@@ -168,6 +167,7 @@ static uint64_t judge(const struct qp *sender, bool to_fabric, const struct parc
 	*fate = (struct packet_fate){ 0 };
 	if (!cable_judge || packet_parse(bytes, label->size, &packet) != PACKET_SOUND)
 		return 0;
+	view.kind = packet.kind;
 	view.receiver = to_fabric ? find_qp(packet.dest_qpn) : NULL;
 	held_until = cable_judge(&view, fate);
 	requester = packet_is_response(&packet) ? view.receiver : sender;
@@ -235,6 +235,7 @@ static enum verdict intercept_frame(const struct passage *passage)
 	const struct frame *frame = &passage->frame;
 	struct packet_view view = {
 		.sender = passage->sender,
+		.kind = PACKET_SEND,
 		.port = passage->ingress,
 		.size = frame->length,
 	};

@@ -22,7 +22,7 @@ struct packet_fate {
 /* One packet, as a fault sees it. Either QP is NULL if it is not on this fabric. */
 struct packet_view {
 	const struct qp *sender, *receiver;
-	const struct packet *packet; /* NULL for a raw Ethernet frame */
+	enum packet_kind kind; /* a raw Ethernet frame is a SEND */
 	uint32_t port;
 	uint32_t size;
 };
