@@ -45,12 +45,12 @@ struct sender {
 	bool went_back; /* since `acked` last moved; further signs of the same gap are stale */
 	bool cautious; /* one packet at a time, until `acked` moves */
 	bool to_itself; /* its QP is its own peer */
+	bool had_grace; /* since the timer started */
 	uint8_t probes;
 	uint32_t usual_wait; /* for an answer, in nanoseconds */
 	uint64_t waiting_since; /* in the future during an RNR wait */
 	uint64_t last_loss;
-	uint64_t
-		held_until; /* its packets or their responses, by a fault. No timeout runs till then */
+	uint64_t held_until; /* by a cap or a grace: no timeout counts from before that */
 	struct fetch fetches[MAX_READS_IN_FLIGHT];
 };
 
@@ -109,7 +109,7 @@ struct shared_link {
 	uint32_t socket_buffer; /* in bytes, as the kernel charges them */
 	_Atomic bool cannot_segment;
 
-	/* When a slow capture last held up the whole fabric. No timeout counts from before that. */
+	/* When a slow capture or daemon last held up the cable. No timeout counts from before that. */
 	_Atomic uint64_t held_up_at;
 
 	OWN_BLOCK _Atomic uint64_t lease;

@@ -17,6 +17,9 @@
 /* Local ACK timeout 14. The peer is a thread, which may wait this long for a CPU. */
 #define MIN_ACK_TIMEOUT_NS (UINT64_C(4096) << 14)
 
+/* A timeout that is noticed this late may have its answer waiting, which gets this long to come. */
+#define GRACE_NS (5 * NS_PER_MS)
+
 /*
  * Losing a NAK or the last packet of a burst costs a whole timeout. So a QP that has just seen
  * loss probes sooner, with one packet and at doubling intervals, which uses up no retry.
@@ -78,6 +81,7 @@ static void restart_timer(struct sender *sender, uint64_t now)
 {
 	sender->waiting_since = now;
 	sender->probes = 0;
+	sender->had_grace = false;
 }
 
 void window_advance(struct qp *qp, uint32_t psn)
@@ -171,17 +175,23 @@ void window_not_ready(struct qp *qp, uint8_t timer)
 		requester_retry_rnr(qp);
 }
 
+static uint64_t timeout_of(const struct qp *qp)
+{
+	uint64_t asked = ack_timeout_ns(qp);
+
+	return MAX_OF(asked, MIN_ACK_TIMEOUT_NS);
+}
+
 static uint64_t timeout_due(const struct qp *qp)
 {
 	uint64_t held_up_at =
 		atomic_load_explicit(&shared_link()->held_up_at, memory_order_relaxed);
 	const struct sender *sender = sender_of(qp);
-	uint64_t timeout = ack_timeout_ns(qp);
+	uint64_t timeout = timeout_of(qp);
 
 	if (timeout == NEVER)
 		return NEVER;
-	return MAX_OF(MAX_OF(sender->waiting_since, sender->held_until), held_up_at) +
-	       MAX_OF(timeout, MIN_ACK_TIMEOUT_NS);
+	return MAX_OF(MAX_OF(sender->waiting_since, sender->held_until), held_up_at) + timeout;
 }
 
 /* Injected faults are to have the consequences that they have on a NIC, which does not probe. */
@@ -212,9 +222,16 @@ uint64_t window_deadline(const struct qp *qp)
 bool window_expire(struct qp *qp, uint64_t now)
 {
 	struct sender *sender = sender_of(qp);
+	uint64_t due = timeout_due(qp);
 
+	if (now - GRACE_NS > due && !sender->had_grace) {
+		sender->had_grace = true;
+		sender->probes = MAX_PROBES;
+		sender->held_until = now + GRACE_NS - timeout_of(qp);
+		return true;
+	}
 	sender->cautious = true;
-	if (now < timeout_due(qp)) {
+	if (now < due) {
 		window_rewind(qp, sender->acked);
 		while (probe_due(qp) <= now)
 			sender->probes++;

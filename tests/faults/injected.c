@@ -212,6 +212,21 @@ SOLO(a_delay_holds_both_directions, .once = true)
 	expect(time_write("delay=20ms", 8) >= 40 * NS_PER_MS);
 }
 
+/* The daemon is stopped with the request in its cable, for longer than the ACK timeout. */
+SOLO(a_starved_daemon_causes_no_timeout, .once = true)
+{
+	clear_faults();
+	connect_pair(.timeout = 18, .retry_count = 0);
+	inject("delay=400ms,op=write");
+	expect_ok(system("nonic status | awk 'NR == 3 { print $1 }' >daemon.pid"));
+	post(WRITE, .id = 1, .length = 8, .remote = 64);
+	while (!times_fired())
+		;
+	expect_ok(
+		system("kill -STOP $(cat daemon.pid) && sleep 1.2; kill -CONT $(cat daemon.pid)"));
+	expect_sent(1);
+}
+
 /* The last packet leaves once the others have had their time, less the burst. */
 SOLO(bandwidth_is_capped, .once = true)
 {

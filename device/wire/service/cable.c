@@ -334,6 +334,8 @@ static void deliver(struct timer *timer)
 	size_t count = collect_due(due, arrivals, blocked);
 	size_t done = arrivals_deliver(arrivals, count, &obstacle);
 
+	if (count && done && now_ns() > due[0]->due + LINK_PATIENCE_NS)
+		atomic_store(&shared_link()->held_up_at, now_ns());
 	for (size_t i = 0; i < count; i++) {
 		if (i < done)
 			free_parcel(due[i]);
