@@ -60,6 +60,9 @@ int engine_add_process(int memory_fd, int socket, uint32_t *id);
 /* Whether process_vm_writev reaches it from the daemon, or only its memory descriptor. */
 bool engine_process_has_pid(uint32_t id);
 
+/* Whether some thread inside the engine is stopped, or is in a process that cannot be seen. */
+bool engine_may_have_stopped_thread(void);
+
 /* It is proven dead or has called exec: redoes its journals and frees its locks. */
 void engine_remove_process(uint32_t id);
 

@@ -46,6 +46,9 @@ void link_poll(void);
 /* This process may stop polling, so the daemon should receive. */
 void link_stop_polling(void);
 
+/* Whoever holds packets up now may be dead or stopped, and not just waiting for a CPU. */
+void link_doubt_holders(void);
+
 /*
  * Switches one raw packet WQE, which is resolved. Gives DONE (perhaps with
  * work->status set), BUSY, UNREACHABLE or BAD_SPANS. requester.offset is 0 for a

@@ -17,6 +17,7 @@
 #include "device/daemon/request.h"
 #include "device/faults/messages.h"
 #include "device/faults/strict.h"
+#include "util/process_stat.h"
 
 struct run {
 	struct list link;
@@ -76,28 +77,6 @@ static int handle_end(struct request *request)
 static const struct message_handler end_handler = { STRICT_END, 0, handle_end };
 REGISTRY_ADD(message_handlers, end_handler);
 
-/* 0 if it cannot be told. */
-static pid_t parent_of(pid_t pid)
-{
-	char path[32], line[128], *name_end;
-	ssize_t length;
-	int fd;
-
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return 0;
-	length = read(fd, line, sizeof(line) - 1);
-	close(fd);
-	line[MAX_OF(length, 0)] = '\0';
-
-	/* "PID (NAME) STATE PARENT", where the name may hold anything. */
-	name_end = strrchr(line, ')');
-	if (!name_end || strlen(name_end) <= strlen(") S "))
-		return 0;
-	return (pid_t)strtol(name_end + strlen(") S "), NULL, 10);
-}
-
 static void adopt(struct run *run, const struct session *session)
 {
 	uint64_t *grown = reallocarray(run->descendants, run->descendant_count + 1, sizeof(*grown));
@@ -111,7 +90,8 @@ static void adopt(struct run *run, const struct session *session)
 /* Ancestry is known only while the process lives. */
 static int session_opened(struct session *session)
 {
-	for (pid_t pid = config.strict ? session->pid : 0; pid > 0; pid = parent_of(pid))
+	for (pid_t pid = config.strict ? session->pid : 0; pid > 0;
+	     pid = read_process_stat(pid).parent)
 		list_for_each(&runs, struct run, run, link)
 			if (run->pid == pid)
 				adopt(run, session);

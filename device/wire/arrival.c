@@ -222,7 +222,7 @@ static bool is_worth_waiting(uint32_t qpn, _Atomic uint64_t *blocked_since)
 		return false;
 	if (!since)
 		atomic_store_explicit(blocked_since, now_ns(), memory_order_relaxed);
-	return !since || now_ns() - since < LINK_PATIENCE_NS;
+	return !since || link_has_patience(since, now_ns());
 }
 
 size_t arrivals_deliver(struct arrival *arrivals, size_t count, enum verdict *obstacle)

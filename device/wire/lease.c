@@ -10,13 +10,31 @@
 /* More than one, for a thread that outlives another's lease. */
 static struct inbox inboxes[2];
 
+void link_doubt_holders(void)
+{
+	atomic_store(&shared_link()->doubted_at, now_ns());
+}
+
+bool link_has_patience(uint64_t since, uint64_t now)
+{
+	struct shared_link *link = shared_link();
+
+	if (now < since + LINK_PATIENCE_NS)
+		return true;
+	if (now >= since + LINK_MORE_PATIENCE_NS || since <= atomic_load(&link->doubted_at))
+		return false;
+	/* This also has the daemon look for a stopped thread. */
+	atomic_store(&link->held_up_at, now);
+	return true;
+}
+
 uint64_t lease_take(uint64_t now)
 {
 	_Atomic uint64_t *lease = &shared_link()->lease;
 	uint64_t found = atomic_load_explicit(lease, memory_order_relaxed);
 	uint64_t taken = (now + LINK_PATIENCE_NS) | LEASE_IN_USE;
 
-	if (found & LEASE_IN_USE && now < found)
+	if (found & LEASE_IN_USE && link_has_patience(found - LINK_PATIENCE_NS, now))
 		return 0;
 	return atomic_compare_exchange_strong(lease, &found, taken) ? taken : 0;
 }

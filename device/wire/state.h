@@ -24,8 +24,12 @@
 /* How long to leave it when the socket's buffer is full or a lock is taken. */
 #define LINK_RETRY_NS (50 * NS_PER_US)
 
-/* How long packets wait for a thread that may have been stopped, before the link goes on. */
+/*
+ * How long packets wait for a thread that is stopped or dead, before the link goes on. That loses
+ * or reorders some, so one that only lacks a CPU gets longer: about half of a peer's usual retries.
+ */
 #define LINK_PATIENCE_NS (20 * NS_PER_MS)
+#define LINK_MORE_PATIENCE_NS (250 * NS_PER_MS)
 
 /* The PSNs of a request that an ACK cannot settle: a READ, an atomic or a flush. */
 struct fetch {
@@ -109,8 +113,9 @@ struct shared_link {
 	uint32_t socket_buffer; /* in bytes, as the kernel charges them */
 	_Atomic bool cannot_segment;
 
-	/* When a slow capture or daemon last held up the cable. No timeout counts from before that. */
+	/* When a slow capture or thread last held packets up. No timeout counts from before that. */
 	_Atomic uint64_t held_up_at;
+	_Atomic uint64_t doubted_at; /* see link_doubt_holders() */
 
 	OWN_BLOCK _Atomic uint64_t lease;
 	_Atomic bool daemon_sleeps_on_socket; /* and does not know of the lease */
@@ -184,6 +189,9 @@ static inline struct qp *find_qp(uint32_t qpn)
 {
 	return qpn_is_in_table(qpn) && qp_number(qp_slot(qpn)) == qpn ? qp_slot(qpn) : NULL;
 }
+
+/* Whether to go on waiting for a thread that has held packets up from @since. */
+bool link_has_patience(uint64_t since, uint64_t now);
 
 /* This process's way to the socket, fetched on first use. NULL if it has none. */
 const struct udp_socket *link_socket(void);

@@ -26,6 +26,10 @@ case_random_walk() {
 	BEHAVIOUR=reliability behaviour_between 1 2 walk
 }
 
+case_napping_receiver() {
+	BEHAVIOUR=reliability behaviour_between 1 2 naps
+}
+
 make_lan
 add_host 1
 add_host 2

@@ -4,8 +4,10 @@
 
 #include "device/engine/completion.h"
 #include "device/engine/journal.h"
+#include "device/engine/link.h"
 #include "device/engine/resources.h"
 #include "device/engine/service/service.h"
+#include "util/process_stat.h"
 
 static struct pool pool = { .extent = 1, .limit = FABRIC_PROCESSES };
 static int descriptors[FABRIC_PROCESSES][2];
@@ -27,14 +29,34 @@ int engine_add_process(int memory_fd, int socket, uint32_t *id)
 	return 0;
 }
 
-bool engine_process_has_pid(uint32_t id)
+static pid_t pid_of(uint32_t id)
 {
 	struct peer *peer = peer_get(id);
-	bool has_pid = peer && peer->pid;
+	pid_t pid = peer ? peer->pid : 0;
 
 	if (peer)
 		peer_put(peer);
-	return has_pid;
+	return pid;
+}
+
+bool engine_process_has_pid(uint32_t id)
+{
+	return pid_of(id);
+}
+
+bool engine_may_have_stopped_thread(void)
+{
+	for (uint32_t i = 0; i < fabric->thread_extent; i++) {
+		uint32_t process = fabric->threads[i].process;
+		pid_t pid;
+
+		if (!process || process == caller.process || !fabric->threads[i].epoch)
+			continue;
+		pid = pid_of(process);
+		if (!pid || read_process_stat(pid).stopped)
+			return true;
+	}
+	return false;
 }
 
 int process_descriptors(uint32_t id, int fds[2])
@@ -105,8 +127,10 @@ void engine_remove_process(uint32_t id)
 		was_inside |= atomic_exchange(&threads[i].epoch, 0) != 0;
 		threads[i].process = 0;
 	}
-	if (was_inside)
+	if (was_inside) {
 		scheduler_rescan();
+		link_doubt_holders();
+	}
 
 	for (uint32_t word = atomic_exchange(&process->deferring_words, 0); word--;) {
 		process->deferring[word] = 0;

@@ -17,6 +17,8 @@
  */
 #define COMPETING_NS (100 * NS_PER_MS)
 
+#define LOOK_AGAIN_NS (5 * NS_PER_MS)
+
 static struct watch watch;
 static bool watching;
 static int socket_fd = -1;
@@ -103,8 +105,20 @@ static uint64_t choose_to_watch(uint64_t now)
 	return until ? until : NEVER;
 }
 
+static void look_for_stopped_holder(uint64_t now)
+{
+	static uint64_t looked_at;
+
+	if (atomic_load(&shared_link()->held_up_at) <= looked_at || now < looked_at + LOOK_AGAIN_NS)
+		return;
+	looked_at = now;
+	if (engine_may_have_stopped_thread())
+		link_doubt_holders();
+}
+
 static uint64_t link_before_sleep(uint64_t now)
 {
+	look_for_stopped_holder(now);
 	if (!leftovers.armed && (packets_are_parked() || atomic_load(&shared_link()->any_owing)))
 		timer_arm(&leftovers, resting_until);
 	return socket_fd < 0 ? NEVER : choose_to_watch(now);
