@@ -15,6 +15,8 @@
 #include "device/daemon/packet.h"
 #include "kernel-headers/linux-mm.h"
 
+#define RECENT_DESCRIPTORS 4
+
 #define PAGEMAP_PRESENT (UINT64_C(1) << 63)
 #define PAGEMAP_FILE_OR_SHARED (UINT64_C(1) << 61)
 
@@ -49,6 +51,14 @@ static int find_among_descriptors(const struct control_ask_file *wanted)
 	int fd = -1;
 	long length;
 
+	/* Numbers are given out lowest first, so a file that was just made is close below. */
+	for (int number = directory_fd - 1;
+	     fd < 0 && number >= MAX_OF(directory_fd - RECENT_DESCRIPTORS, 0); number--) {
+		char name[16];
+
+		snprintf(name, sizeof(name), "%d", number);
+		fd = find_at(directory_fd, name, wanted);
+	}
 	while (fd < 0 &&
 	       (length = syscall(SYS_getdents64, directory_fd, entries, sizeof(entries))) > 0) {
 		for (long at = 0; fd < 0 && at < length;) {

@@ -207,22 +207,21 @@ static size_t take_back(const struct token *token, char **records)
 void token_filter(struct token *token, size_t record_size,
 		  bool (*keep)(const void *record, void *argument), void *argument)
 {
-	struct list later = LIST_INITIALIZER(later);
 	char *records = NULL;
-	size_t length = take_back(token, &records);
+	size_t length = take_back(token, &records), kept = 0;
 
-	list_for_each_safe(&token->backlog, struct parcel, parcel, link) {
-		list_remove(&parcel->link);
-		list_append(&later, &parcel->link);
+	for (size_t at = 0; records && at + record_size <= length; at += record_size) {
+		if (keep(records + at, argument)) {
+			memmove(records + kept, records + at, record_size);
+			kept += record_size;
+		}
 	}
-	for (size_t at = 0; records && at + record_size <= length; at += record_size)
-		if (keep(records + at, argument))
-			token_send(token, records + at, record_size);
+	/* The pipe is empty now and held more before, so this one write fits. */
+	if (kept && write(token->watch.fd, records, kept) < 0 && errno != EPIPE)
+		daemon_fail(errno, "cannot put unread events back");
 	free(records);
 
-	list_for_each_safe(&later, struct parcel, parcel, link) {
-		if (keep(parcel->data, argument))
-			token_send(token, parcel->data, parcel->length);
-		drop_parcel(parcel);
-	}
+	list_for_each_safe(&token->backlog, struct parcel, parcel, link)
+		if (!keep(parcel->data, argument))
+			drop_parcel(parcel);
 }
