@@ -72,7 +72,9 @@ SOLO(cq_that_ignores_overruns_lives_on, .once = true)
 	for (int i = 0; i < cq->cqe + 4; i++)
 		post(WRITE, .id = i);
 	post_receive(.id = 1);
-	post(.unsignalled = true);
+	/* Only a fenced READ shows that the WRITEs before it have completed. */
+	post(READ, .unsignalled = true);
+	post(.unsignalled = true, .flags = IBV_SEND_FENCE);
 	expect_received(1, 0);
 	while (ibv_poll_cq(cq, 1, &wc) == 1)
 		expect_equal(wc.status, IBV_WC_SUCCESS);
