@@ -5,19 +5,13 @@
 #include <rdma/ib_user_verbs.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+
+#define RECORD_SIZE sizeof(struct ib_uverbs_async_event_desc)
 
 struct dropping {
 	uint64_t user_handle;
 	unsigned int count;
 };
-
-static size_t record_size(const struct event_pipe *pipe)
-{
-	if (pipe->token.mode == TOKEN_ASYNC_EVENTS)
-		return sizeof(struct ib_uverbs_async_event_desc);
-	return sizeof(struct ib_uverbs_comp_event_desc);
-}
 
 static void reader_closed(struct token *token)
 {
@@ -28,7 +22,7 @@ static void reader_closed(struct token *token)
 	event_pipe_put(pipe);
 }
 
-int event_pipe_create(enum token_mode mode, struct event_pipe **pipe, int *client_fd)
+int event_pipe_create(struct event_pipe **pipe, int *client_fd)
 {
 	struct event_pipe *created = calloc(1, sizeof(*created));
 	int error;
@@ -37,7 +31,7 @@ int event_pipe_create(enum token_mode mode, struct event_pipe **pipe, int *clien
 		return ENOMEM;
 	created->references = 1;
 	created->token.closed = reader_closed;
-	error = token_create(&created->token, mode, client_fd);
+	error = token_create(&created->token, TOKEN_ASYNC_EVENTS, client_fd);
 	if (error)
 		free(created);
 	else
@@ -59,39 +53,19 @@ void event_pipe_put(struct event_pipe *pipe)
 	free(pipe);
 }
 
-int request_event_pipe(struct request *request, int64_t number, enum token_mode mode,
-		       struct event_pipe **pipe)
+int request_event_pipe(struct request *request, int64_t number, struct event_pipe **pipe)
 {
 	struct token *token;
-	int error = request_token(request, number, mode, &token);
+	int error = request_token(request, number, TOKEN_ASYNC_EVENTS, &token);
 
 	if (!error)
 		*pipe = container_of(token, struct event_pipe, token);
 	return error;
 }
 
-int event_pipe_hold(struct event_pipe *pipe)
-{
-	if (!pipe->holds) {
-		pipe->held_reader = token_open_reader(&pipe->token);
-		if (pipe->held_reader < 0)
-			return errno;
-	}
-	pipe->holds++;
-	event_pipe_get(pipe);
-	return 0;
-}
-
-void event_pipe_unhold(struct event_pipe *pipe)
-{
-	if (!--pipe->holds)
-		close(pipe->held_reader);
-	event_pipe_put(pipe);
-}
-
 bool event_pipe_queue(struct event_pipe *pipe, const void *record)
 {
-	return !token_send(&pipe->token, record, record_size(pipe));
+	return !token_send(&pipe->token, record, RECORD_SIZE);
 }
 
 static bool is_anothers(const void *record, void *argument)
@@ -108,6 +82,6 @@ unsigned int event_pipe_drop(struct event_pipe *pipe, uint64_t user_handle)
 {
 	struct dropping dropping = { .user_handle = user_handle };
 
-	token_filter(&pipe->token, record_size(pipe), is_anothers, &dropping);
+	token_filter(&pipe->token, RECORD_SIZE, is_anothers, &dropping);
 	return dropping.count;
 }

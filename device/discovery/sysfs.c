@@ -240,8 +240,6 @@ static void show_nic(const struct nic *nic)
 	for (unsigned int i = 0; i < nic->port_count; i++)
 		show_port(&nic->ports[i], &pci, &device);
 	show_uverbs(nic, &pci);
-	for (const struct model_file *file = nic->model->files; file && file->path; file++)
-		tree_write(&device, file->path, "%s", file->content);
 }
 
 static int sysfs_start(void)

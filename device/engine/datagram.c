@@ -3,41 +3,34 @@
 #include <endian.h>
 #include <string.h>
 
+#include "device/engine/ethernet/headers.h"
 #include "device/engine/lock.h"
 #include "device/engine/responder.h"
 
-#define IPV4_HEADER_SIZE 20
 #define PROTOCOL_UDP 17
 #define NEXT_HEADER_IBA 0x1b
-#define UDP_HEADER_SIZE 8
 #define UD_OVERHEAD 24 /* BTH, DETH and ICRC */
 
 /* On RoCE, ConnectX reports the kind of packet where the SL would be, and UCX relies on it. */
 #define SL_ROCE_V2_IPV6 1
 #define SL_ROCE_V2_IPV4 2
 
-static void put_be16(uint8_t *at, uint32_t value)
-{
-	at[0] = (uint8_t)(value >> 8);
-	at[1] = (uint8_t)value;
-}
-
 static void make_ipv4_header(uint8_t *header, const struct route *route, uint32_t payload)
 {
 	uint32_t sum = 0;
 
 	header[0] = 0x45;
-	header[1] = route->av->traffic_class;
-	put_be16(header + 2, IPV4_HEADER_SIZE + payload);
-	header[6] = 0x40; /* don't fragment */
-	header[8] = route->av->hop_limit;
-	header[9] = PROTOCOL_UDP;
-	memcpy(header + 12, route->sgid + 12, 4);
-	memcpy(header + 16, route->dgid + 12, 4);
-	for (int i = 0; i < IPV4_HEADER_SIZE; i += 2)
+	header[IPV4_TOS] = route->av->traffic_class;
+	store_be16(header + IPV4_LENGTH, IPV4_SIZE + payload);
+	header[IPV4_FRAGMENT] = 0x40; /* don't fragment */
+	header[IPV4_TTL] = route->av->hop_limit;
+	header[IPV4_PROTOCOL] = PROTOCOL_UDP;
+	memcpy(header + IPV4_SOURCE, route->sgid + 12, 4);
+	memcpy(header + IPV4_DESTINATION, route->dgid + 12, 4);
+	for (int i = 0; i < IPV4_SIZE; i += 2)
 		sum += (uint32_t)header[i] << 8 | header[i + 1];
 	sum = (sum & 0xffff) + (sum >> 16);
-	put_be16(header + 10, ~(sum + (sum >> 16)));
+	store_be16(header + IPV4_CHECKSUM, ~(sum + (sum >> 16)));
 }
 
 /* The headers that the message would have had on a network. IPv4's take the last 20 bytes. */
@@ -46,17 +39,17 @@ static void make_grh(uint8_t *grh, const struct ib_request *request, bool infini
 	const struct route *route = &request->route;
 	uint32_t payload = (uint32_t)align_up(request->length, 4) + UD_OVERHEAD +
 			   (request->flags & REQUEST_IMMEDIATE ? 4 : 0) +
-			   (infiniband ? 0 : UDP_HEADER_SIZE);
+			   (infiniband ? 0 : UDP_SIZE);
 	uint32_t first_word = htobe32(6U << 28 | (uint32_t)route->av->traffic_class << 20 |
 				      (route->av->flow_label & 0xfffff));
 
 	memset(grh, 0, GRH_SIZE);
 	if (!infiniband && gid_is_ipv4(route->dgid)) {
-		make_ipv4_header(grh + GRH_SIZE - IPV4_HEADER_SIZE, route, payload);
+		make_ipv4_header(grh + GRH_SIZE - IPV4_SIZE, route, payload);
 		return;
 	}
 	memcpy(grh, &first_word, sizeof(first_word));
-	put_be16(grh + 4, payload);
+	store_be16(grh + 4, payload);
 	grh[6] = infiniband ? NEXT_HEADER_IBA : PROTOCOL_UDP;
 	grh[7] = route->av->hop_limit;
 	memcpy(grh + 8, route->sgid, 16);

@@ -10,11 +10,6 @@
 
 struct uverbs_driver;
 
-struct model_file {
-	const char *path; /* under class/infiniband/DEVICE; "device/" is the PCI device */
-	const char *content; /* a newline is added */
-};
-
 struct model {
 	const char *name; /* as --model takes it */
 	const char *device_prefix; /* the index follows: "nonic" gives nonic0, "mlx5_" mlx5_0 */
@@ -44,7 +39,6 @@ struct model {
 
 	/* "NAME=VALUE", up to a NULL. A value that starts with "/sys" is moved into the tree. */
 	const char *const *environment;
-	const struct model_file *files; /* up to a NULL path */
 
 	const struct uverbs_driver *driver;
 };

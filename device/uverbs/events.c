@@ -37,7 +37,7 @@ int uverbs_event_file_create(struct uverbs_command *command, const uint32_t *mem
 	struct event_file *file = calloc(1, sizeof(*file));
 	int error, fd;
 
-	error = file ? event_pipe_create(TOKEN_ASYNC_EVENTS, &file->pipe, &fd) : ENOMEM;
+	error = file ? event_pipe_create(&file->pipe, &fd) : ENOMEM;
 	if (error) {
 		free(file);
 		return uverbs_refuse(command, ENOMEM, "the daemon is out of descriptors or memory");
@@ -60,8 +60,7 @@ int uverbs_event_file_of(struct uverbs_command *command, struct event_pipe **pip
 
 	/* Asking the caller which file it means takes a round trip, so only if there is a choice. */
 	if (command->event_fd != UVERBS_NONE && files->next != files->prev)
-		return request_event_pipe(command->request, command->event_fd, TOKEN_ASYNC_EVENTS,
-					  pipe);
+		return request_event_pipe(command->request, command->event_fd, pipe);
 	*pipe = list_is_empty(files) ? NULL : list_first(files, struct event_file, link)->pipe;
 	return 0;
 }

@@ -102,7 +102,7 @@ static int resolve(struct request *request, const struct mock_arguments *in,
 static int make_events(struct request *request, const struct mock_arguments *in)
 {
 	struct event_pipe *pipe;
-	int fd, error = event_pipe_create(TOKEN_ASYNC_EVENTS, &pipe, &fd);
+	int fd, error = event_pipe_create(&pipe, &fd);
 
 	if (error)
 		return error;
@@ -115,7 +115,7 @@ static int drop_events(struct request *request, const struct mock_arguments *in,
 		       struct mock_results *out)
 {
 	struct event_pipe *pipe;
-	int error = request_event_pipe(request, (int64_t)in->count, TOKEN_ASYNC_EVENTS, &pipe);
+	int error = request_event_pipe(request, (int64_t)in->count, &pipe);
 
 	if (!error)
 		out->count = event_pipe_drop(pipe, in->flag);
