@@ -118,19 +118,27 @@ static ALWAYS_INLINE void describe_send(const struct qp *peer, const struct mess
 }
 
 /* A short message travels in its CQE, so that a single cache line crosses to the receiver. */
-static ALWAYS_INLINE bool send_in_cqe(struct lane *lane, const struct message *message,
-				      struct nonic_sge buffer, uint32_t wqe)
+static ALWAYS_INLINE bool fits_in_cqe(const struct message *message)
+{
+	return message->length <= NONIC_CQE_PAYLOAD_SIZE;
+}
+
+/* Leaves it to the receiver's poll to place a message that fits the WQE's first @buffer. */
+static ALWAYS_INLINE bool send_deferred(struct lane *lane, const struct message *message,
+					struct nonic_sge buffer, uint32_t wqe)
 {
 	struct rq *rq = lane->rq;
 	struct cq *cq = lane->receive_cq;
-	const struct change changes[] = {
+	struct change changes[] = {
 		{ &lane->peer->responder.psn, message->next_psn },
 		{ &rq->head, rq->head + 1 },
+		{ &cq->staging_tail, 0 },
 	};
+	bool solicited = message->flags & NONIC_SEND_SOLICITED;
 	struct nonic_cqe *cqe;
 	struct span to;
 
-	if (message->length > MIN_OF(buffer.length, NONIC_CQE_PAYLOAD_SIZE))
+	if (message->length > buffer.length)
 		return false;
 	buffer.length = message->length;
 	if (!region_recall(&lane->receive, &buffer, ACCESS_LOCAL_WRITE, &rq->pd, &to) ||
@@ -139,15 +147,27 @@ static ALWAYS_INLINE bool send_in_cqe(struct lane *lane, const struct message *m
 	cqe = cq_claim(cq);
 	if (unlikely(!cqe))
 		return false;
+	if (!fits_in_cqe(message) &&
+	    unlikely(!placement_stage_whole(cq, &to, message->bytes, &changes[2].value))) {
+		lock_release(&cq->lock);
+		return false;
+	}
 	placement_note(cq, &to);
 	describe_send(lane->peer, message, cqe);
 	cqe->queue = rq->tag;
 	cqe->wqe = (uint16_t)wqe;
 	cqe->length = message->length;
-	cqe->flags |= NONIC_CQE_PAYLOAD;
-	cqe->address = to.address;
-	copy_short(cqe->payload, message->bytes, message->length);
-	cq_publish(cq, cqe, changes, ARRAY_SIZE(changes), message->flags & NONIC_SEND_SOLICITED);
+	if (fits_in_cqe(message)) {
+		cqe->flags |= NONIC_CQE_PAYLOAD;
+		cqe->address = to.address;
+		copy_short(cqe->payload, message->bytes, message->length);
+		cq_publish(cq, cqe, changes, ARRAY_SIZE(changes) - 1, solicited);
+	} else {
+		cqe->address = 0;
+		cqe->detail = (struct nonic_cqe_detail){ 0 };
+		cqe_mark_staged(cqe, changes[2].value);
+		cq_publish(cq, cqe, changes, ARRAY_SIZE(changes), solicited);
+	}
 	return true;
 }
 
@@ -181,7 +201,7 @@ static NOINLINE FLATTEN bool send_to_any_queue(struct lane *lane, struct message
 	receive.rq = rq;
 	receive.cq = lane->receive_cq;
 	sent = lane_is_current(lane) && !receive_peek(&receive) &&
-	       (send_in_cqe(lane, &message, receive.sges[0], receive.wqe) ||
+	       (send_deferred(lane, &message, receive.sges[0], receive.wqe) ||
 		send_to_buffers(lane->peer, &message, &receive));
 	if (shared) {
 		if (sent)
@@ -200,7 +220,7 @@ static ALWAYS_INLINE bool run_send(struct lane *lane, const struct message *mess
 			&lane->receive_ring[(size_t)(rq->head & (rq->entries - 1)) * rq->sges];
 
 		receive_prefetch(wqe);
-		if (likely(send_in_cqe(lane, message, read_sge(wqe), rq->head)))
+		if (likely(send_deferred(lane, message, read_sge(wqe), rq->head)))
 			return true;
 	}
 	return send_to_any_queue(lane, *message);

@@ -78,22 +78,40 @@ static void prefetch_records(const struct cq *cq, uint8_t *ring, uint32_t at, ui
 				   ((at + line + MAX_OF(PREFETCH_DISTANCE, 2 * size)) & mask));
 }
 
-/* Writes one record at *@tail, as long as the ring's end allows, and says how much it took. */
-static enum copy_result stage_record(const struct cq *cq, uint8_t *ring, uint32_t *tail,
-				     uint64_t address, const struct span *from, uint32_t offset,
-				     uint32_t *length)
+static uint32_t record_size(uint32_t length)
 {
-	uint32_t at = *tail & (cq->staging_size - 1), room = cq->staging_size - at, start, size;
+	return (uint32_t)align_up(nonic_staging_payload_offset(length) + length, RECORD_ALIGNMENT);
+}
 
-	if (nonic_staging_payload_offset(*length) + *length > room)
-		*length = room - RECORD_ALIGNMENT;
-	start = nonic_staging_payload_offset(*length);
-	size = (uint32_t)align_up(start + *length, RECORD_ALIGNMENT);
+/* Writes a record's header at *@tail, moves that past the record, and gives its payload's place. */
+static uint8_t *open_record(const struct cq *cq, uint8_t *ring, uint32_t *tail, uint64_t address,
+			    uint32_t length)
+{
+	uint32_t at = *tail & (cq->staging_size - 1), size = record_size(length);
+
 	*(struct nonic_staging_record *)(ring + at) =
-		(struct nonic_staging_record){ address, *length, size };
+		(struct nonic_staging_record){ address, length, size };
 	*tail += size;
 	prefetch_records(cq, ring, at, size);
-	return memory_gather(ring + at + start, from, offset, *length);
+	return ring + at + nonic_staging_payload_offset(length);
+}
+
+static uint32_t room_before_end(const struct cq *cq, uint32_t tail)
+{
+	return cq->staging_size - (tail & (cq->staging_size - 1));
+}
+
+bool placement_stage_whole(struct cq *cq, const struct span *to, const void *bytes, uint32_t *tail)
+{
+	uint8_t *ring = location_pointer(&cq->staging);
+	uint32_t size = record_size(to->length);
+
+	*tail = cq->staging_tail;
+	if (unlikely(!ring || size > room_before_end(cq, *tail) ||
+		     (uint64_t)(*tail - cq->staging_head) + size > cq->staging_size))
+		return false;
+	memcpy(open_record(cq, ring, tail, to->address, to->length), bytes, to->length);
+	return true;
 }
 
 enum deferral placement_stage(struct cq *cq, const struct span_list *to, const struct span *from,
@@ -119,11 +137,15 @@ enum deferral placement_stage(struct cq *cq, const struct span_list *to, const s
 	for (const struct span *span = to->spans; span < to->spans + to->count; span++) {
 		placement_note(cq, span);
 		for (uint32_t done = 0, length; done < span->length; done += length) {
+			uint32_t room = room_before_end(cq, *tail);
 			enum copy_result result;
 
 			length = span->length - done;
-			result = stage_record(cq, ring, tail, span->address + done, from,
-					      offset + done, &length);
+			if (record_size(length) > room)
+				length = room - RECORD_ALIGNMENT;
+			result = memory_gather(
+				open_record(cq, ring, tail, span->address + done, length), from,
+				offset + done, length);
 			if (unlikely(result == COPY_BUSY))
 				return DEFERRAL_WAIT;
 			if (unlikely(result))

@@ -23,7 +23,7 @@ static ALWAYS_INLINE bool placement_suits(const struct cq *cq, const struct span
 	return cq->staging_size && !to->pointer && to->ordinary && to->process == cq->ring.process;
 }
 
-/* The next four hold the CQ's lock. */
+/* The next five hold the CQ's lock. */
 void placement_grow_range(struct cq *cq, uint64_t start, uint64_t end);
 
 /* Before the commit, so that whoever learns of the message also sees its range. */
@@ -40,6 +40,9 @@ static ALWAYS_INLINE void placement_note(struct cq *cq, const struct span *to)
 /* Stages any part of a message, and journals the ring's new tail, which it also gives. */
 enum deferral placement_stage(struct cq *cq, const struct span_list *to, const struct span *from,
 			      uint32_t offset, uint32_t *tail);
+
+/* The same if one record will do and is known to fit. Noting and journalling are the caller's. */
+bool placement_stage_whole(struct cq *cq, const struct span *to, const void *bytes, uint32_t *tail);
 
 static inline void cqe_mark_staged(struct nonic_cqe *cqe, uint32_t tail)
 {
