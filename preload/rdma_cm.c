@@ -8,9 +8,12 @@
 #include "preload/rdma_cm.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <rdma/rdma_user_cm.h>
+#include <semaphore.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "preload/device.h"
@@ -34,16 +37,40 @@ static int await_signal(int fd, uint64_t inode)
 	return length ? 0 : ENODEV;
 }
 
+static bool was_closed(int fd, uint64_t inode)
+{
+	uint64_t now_there;
+
+	return device_identify(fd, &now_there) != TOKEN_RDMA_CM || now_there != inode;
+}
+
+/* As read() would: until the thread is cancelled, or interrupted without SA_RESTART. */
+static int wait_in_vain(void)
+{
+	sem_t never;
+
+	sem_init(&never, 0, 0);
+	sem_wait(&never);
+	return errno;
+}
+
+/*
+ * In the kernel this is one call, which goes on waiting when another thread closes the channel.
+ * Programs such as rping exit that way, and would take an error for a failure.
+ */
 static int get_event(int fd, uint64_t inode, const void *data, size_t length)
 {
+	bool blocks = !(MAX_OF(syscall(SYS_fcntl, fd, F_GETFL), 0) & O_NONBLOCK), spurious;
 	int error;
 
 	do {
 		error = await_signal(fd, inode);
-		if (error)
+		if (error == EINTR)
 			return error;
-		error = device_write(inode, data, length, true);
-	} while (error == EAGAIN);
+		spurious = !error && (error = device_write(inode, data, length, true)) == EAGAIN;
+		if (error && was_closed(fd, inode))
+			return blocks ? wait_in_vain() : EAGAIN;
+	} while (spurious);
 	return error;
 }
 

@@ -465,6 +465,52 @@ static void a_waiting_thread_holds_up_no_other(void **state)
 	rdma_ack_cm_event(result);
 }
 
+static _Atomic pid_t waiter_tid;
+
+static void *say_who_and_wait(void *channel)
+{
+	waiter_tid = gettid();
+	return wait_for_event(channel);
+}
+
+static bool waiter_is_asleep(void)
+{
+	char path[64], state = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/self/task/%d/stat", waiter_tid);
+	file = fopen(path, "r");
+	if (!file)
+		return false;
+	assert_int_equal(fscanf(file, "%*d (%*[^)]) %c", &state), 1);
+	fclose(file);
+	return state == 'S';
+}
+
+/* The byte in the channel's pipe stands for an event whose id is destroyed before it is read. */
+static void closing_the_channel_does_not_fail_a_wait(void **state)
+{
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	pthread_t waiter;
+	char path[32];
+	void *result;
+	int writer;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", channel->fd);
+	writer = open(path, O_WRONLY);
+	assert_int_equal(pthread_create(&waiter, NULL, say_who_and_wait, channel), 0);
+	while (!waiter_is_asleep())
+		usleep(1000);
+	close(channel->fd);
+	assert_int_equal(write(writer, "", 1), 1);
+	usleep(50000);
+	pthread_cancel(waiter);
+	pthread_join(waiter, &result);
+	assert_ptr_equal(result, PTHREAD_CANCELED);
+	close(writer);
+	free(channel);
+}
+
 static void ignore(int signal)
 {
 }
@@ -504,6 +550,7 @@ int main(void)
 		TEST(a_channel_is_readable_exactly_while_events_wait),
 		TEST(an_id_migrates_with_its_events),
 		TEST(a_waiting_thread_holds_up_no_other),
+		TEST(closing_the_channel_does_not_fail_a_wait),
 		TEST(a_signal_interrupts_the_wait),
 	};
 
