@@ -17,6 +17,13 @@
  */
 #define COMPETING_NS (100 * NS_PER_MS)
 
+/*
+ * Each look at a poller's lease may take that poller's CPU. So the daemon looks less often as the
+ * lease is kept: it sleeps for this share of the time so far, up to a limit.
+ */
+#define LEASE_AGE_PER_SLEEP 8
+#define LONGEST_SLEEP_NS (8 * NS_PER_MS)
+
 #define LOOK_AGAIN_NS (5 * NS_PER_MS)
 
 static struct watch watch;
@@ -24,7 +31,7 @@ static bool watching;
 static int socket_fd = -1;
 static struct inbox inbox;
 static struct timer leftovers;
-static uint64_t competing_until, resting_until;
+static uint64_t competing_until, resting_until, leased_since;
 
 static bool has_one_sided_request(size_t count)
 {
@@ -78,13 +85,19 @@ static void do_leftovers(struct timer *timer)
 /* Until when to leave the socket alone, or 0. */
 static uint64_t left_to_others_until(uint64_t now)
 {
-	uint64_t lease = atomic_load(&shared_link()->lease);
+	uint64_t lease = atomic_load(&shared_link()->lease), sleep;
 
 	if (now < resting_until)
 		return resting_until;
 	if (cable_is_congested())
 		return now + POLLER_GRACE_NS;
-	return now < lease && now >= competing_until ? MIN_OF(lease, now + POLLER_GRACE_NS) : 0;
+	if (now >= lease || now < competing_until) {
+		leased_since = 0;
+		return 0;
+	}
+	leased_since = leased_since ?: now;
+	sleep = MIN_OF((now - leased_since) / LEASE_AGE_PER_SLEEP, LONGEST_SLEEP_NS);
+	return sleep > POLLER_GRACE_NS ? now + sleep : MIN_OF(lease, now + POLLER_GRACE_NS);
 }
 
 static uint64_t choose_to_watch(uint64_t now)
