@@ -44,7 +44,7 @@ measure() {
 for ((round = 0; round < rounds; round++)); do
 	for device in nonic rxe; do
 		"use_$device"
-		measure $device ib_send_lat 8 1000
-		measure $device ib_write_bw 65536 500
+		measure $device ib_send_lat 8 2000
+		measure $device ib_write_bw 65536 1000
 	done
 done

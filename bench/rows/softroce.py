@@ -11,7 +11,7 @@ from functools import cache, partial
 from harness import (BUILD, SOURCE, Row, Unavailable, bandwidth_mib, finish, latency_us, output,
                      started)
 
-ROUNDS = 3
+ROUNDS = 5
 TIME_LIMIT = 900
 
 Results = dict[tuple[str, str], list[list[float]]]
