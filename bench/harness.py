@@ -17,6 +17,8 @@ BUILD = Path(os.environ.get("NONIC_BUILD_DIR", SOURCE / "build"))
 CPUS = sorted(os.sched_getaffinity(0))
 TIME_LIMIT = 120
 MIB = 1 << 20
+# Two placements of the CPUs count as alike if a cache line crosses within this factor.
+ALIKE = 1.5
 
 Command = Sequence[str]
 Measure = Callable[[], float]
@@ -101,6 +103,11 @@ def output(command: Command, limit: float = TIME_LIMIT) -> str:
 def figure(command: Command) -> float:
     """Runs a program whose last word is its figure."""
     return float(output(command).split()[-1])
+
+
+def placement() -> float:
+    """How far apart the two CPUs are now: the microseconds in which a cache line crosses."""
+    return figure([program("floors"), "line"])
 
 
 def next_port() -> int:

@@ -1,35 +1,51 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 """Draws latency and bandwidth over message size."""
 
+import math
 import statistics
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from harness import ALIKE, placement
 from rows.one_host import HEAP, bandwidth, latency, ucx_bandwidth, ucx_latency
 
 SIZES = [8, 64, 512, 4096, 32768, 262144, 2097152]
 LABELS = ["8", "64", "512", "4 Ki", "32 Ki", "256 Ki", "2 Mi"]
 ROUNDS = 3
+MOST_TRIES = 20
+PROBES = 51
 
 Series = dict[str, Callable[[int], float]]
+
+
+def point(measure: Callable[[int], float], size: int, line: float) -> float:
+    """The median in one placement of the CPUs, or a gap if that does not come back."""
+    values: list[float] = []
+    for _ in range(MOST_TRIES):
+        before, value, after = placement(), measure(size), placement()
+        if all(line / ALIKE <= probe <= line * ALIKE for probe in (before, after)):
+            values.append(value)
+        if len(values) == ROUNDS:
+            break
+    return statistics.median(values) if values else math.nan
 
 
 def draw(path: Path, quantity: str, series: Series) -> None:
     import matplotlib  # type: ignore[import,unused-ignore]
     from matplotlib.figure import Figure  # type: ignore[import,unused-ignore]
 
-    samples = [[[measure(size) for measure in series.values()] for _ in range(ROUNDS)]
-               for size in SIZES]
+    line = statistics.median_low(placement() for _ in range(PROBES))
+    points = [[point(measure, size, line) for measure in series.values()] for size in SIZES]
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "nonic"})
     figure = Figure(figsize=(7, 4), layout="tight")
     axes = figure.subplots()
     for index, label in enumerate(series):
-        medians = [statistics.median(one[index] for one in rounds) for rounds in samples]
-        axes.loglog(SIZES, medians, marker="o", label=label)
+        axes.loglog(SIZES, [of_size[index] for of_size in points], marker="o", label=label)
     axes.set_xticks(SIZES, LABELS)
     axes.set_xticks([], minor=True)
-    axes.set(xlabel="message size (bytes)", ylabel=quantity)
+    axes.set(xlabel="message size (bytes)", ylabel=quantity,
+             title=f"a cache line crosses in {line * 1000:.0f} ns")
     axes.grid(alpha=0.3)
     axes.legend()
     figure.savefig(path, metadata={"Date": None, "Creator": None})
