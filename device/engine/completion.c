@@ -63,7 +63,7 @@ enum verdict cq_take(struct cq *cq)
 void cq_stamp(struct cq *cq, uint32_t position)
 {
 	location_store32(&cq->ring, cqe_offset(cq, position), position + 1);
-	cq->tail = position + 1;
+	cq_set_tail(cq, position + 1);
 }
 
 static uint64_t cq_armed(const struct cq *cq)
@@ -169,7 +169,7 @@ static NOINLINE bool write_foreign_cqe(struct cq *cq, const struct nonic_cqe *cq
 	struct queue_format *format = engine.formats[cq_doorbell(cq)];
 	bool written = !cq->broken && format->write_completion(format, cq->tail, cqe);
 
-	cq->tail += written;
+	cq_set_tail(cq, cq->tail + written);
 	journal_commit();
 	if (!written)
 		cq_overrun(cq);

@@ -16,6 +16,12 @@ static inline bool cq_is_full(const struct cq *cq)
 	return cq->tail - cq->consumed >= cq->capacity;
 }
 
+/* Atomic, since a sender reads it before it has the lock, to prefetch. */
+static inline void cq_set_tail(struct cq *cq, uint32_t tail)
+{
+	__atomic_store_n(&cq->tail, tail, __ATOMIC_RELAXED);
+}
+
 static inline uint64_t cqe_offset(const struct cq *cq, uint32_t position)
 {
 	return (uint64_t)(position & (cq->entries - 1)) * sizeof(struct nonic_cqe);
@@ -87,7 +93,7 @@ static ALWAYS_INLINE void cq_publish(struct cq *cq, struct nonic_cqe *cqe,
 	caller.thread->journal.stamp_position = position;
 	journal = journal_begin(changes, count, cq_index(cq));
 	__atomic_store_n(&cqe->stamp, position + 1, __ATOMIC_RELEASE);
-	cq->tail = position + 1;
+	cq_set_tail(cq, position + 1);
 	journal_end(journal, changes, count);
 	if (cq->channel)
 		cq_signal(cq, solicited);
