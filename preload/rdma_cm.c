@@ -37,7 +37,7 @@ static int await_signal(int fd, uint64_t inode)
 	return length ? 0 : ENODEV;
 }
 
-static NOINLINE bool was_closed(int fd, uint64_t inode)
+static bool was_closed(int fd, uint64_t inode)
 {
 	uint64_t now_there;
 
@@ -47,8 +47,7 @@ static NOINLINE bool was_closed(int fd, uint64_t inode)
 /* As read() would: until the thread is cancelled, or interrupted without SA_RESTART. */
 static int wait_in_vain(void)
 {
-	/* Off the stack, where cancellation would leave a sanitizer's marks around it. */
-	static _Thread_local sem_t never;
+	sem_t never;
 
 	sem_init(&never, 0, 0);
 	sem_wait(&never);

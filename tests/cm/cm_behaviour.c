@@ -441,7 +441,8 @@ const char *__lsan_default_options(void)
 	return "print_suppressions=0";
 }
 
-static void *wait_for_event(void *channel)
+/* AddressSanitizer does not clear its marks from the frame of a thread that is cancelled. */
+__attribute__((no_sanitize_address)) static void *wait_for_event(void *channel)
 {
 	struct rdma_cm_event *event;
 
