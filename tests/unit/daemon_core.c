@@ -99,6 +99,7 @@ static int start_daemon(void **state)
 	page = (size_t)getpagesize();
 	assert_true(!mkdir(DIRECTORY, 0700) || errno == EEXIST);
 	daemon_pid = fork();
+	assert_true(daemon_pid >= 0);
 	if (!daemon_pid) {
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ DAEMON_FD_LIMIT, DAEMON_FD_LIMIT });
 		exit(daemon_run(DIRECTORY));
@@ -307,6 +308,7 @@ static void a_session_ends_with_its_address_space_and_not_its_socket(void **stat
 
 	assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, orders), 0);
 	child = fork();
+	assert_true(child >= 0);
 	if (!child) {
 		close(connect_program(0));
 		if (write(orders[1], "", 1) == 1 && read(orders[1], &byte, 1) == 1)
