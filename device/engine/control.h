@@ -57,9 +57,6 @@ void engine_ring(uint32_t doorbell);
 /* The descriptors stay the caller's until the process is removed. @socket is connected to it. */
 int engine_add_process(int memory_fd, int socket, uint32_t *id);
 
-/* Whether process_vm_writev reaches it from the daemon, or only its memory descriptor. */
-bool engine_process_has_pid(uint32_t id);
-
 /* Whether some thread inside the engine is stopped, or is in a process that cannot be seen. */
 bool engine_may_have_stopped_thread(void);
 

@@ -39,11 +39,6 @@ static pid_t pid_of(uint32_t id)
 	return pid;
 }
 
-bool engine_process_has_pid(uint32_t id)
-{
-	return pid_of(id);
-}
-
 bool engine_may_have_stopped_thread(void)
 {
 	for (uint32_t i = 0; i < fabric->thread_extent; i++) {
