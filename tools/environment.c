@@ -209,14 +209,13 @@ static int set_model_variables(const struct fabric_link *link, const struct join
 	int error = 0;
 
 	for (const char *entry = model->environment; *entry && !error; entry += strlen(entry) + 1) {
-		char name[128], value[PATH_MAX + sizeof(model->environment)];
+		char name[128], in_tree[PATH_MAX + sizeof(model->environment)];
 		int length = (int)strcspn(entry, "=");
 		const char *given = entry + length + !!entry[length];
 
 		snprintf(name, sizeof(name), "%.*s", length, entry);
-		snprintf(value, sizeof(value), "%s%s",
-			 strncmp(given, "/sys", 4) ? "" : link->node_directory, given);
-		error = set(name, value);
+		snprintf(in_tree, sizeof(in_tree), "%s%s", link->node_directory, given);
+		error = set(name, strncmp(given, "/sys", 4) ? getenv(name) ?: given : in_tree);
 	}
 	return error;
 }

@@ -82,6 +82,8 @@ int shared_file_create(int fd, bool has_name, uint32_t *id);
 void shared_file_hold(uint32_t id);
 void shared_file_put(uint32_t id);
 
+uint32_t shared_file_count(void);
+
 /* The daemon's descriptor for a file. */
 int shared_file_fd(uint32_t id);
 

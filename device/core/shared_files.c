@@ -129,6 +129,11 @@ void ring_put(const struct ring *ring)
 	shared_file_put(ring->indices.file);
 }
 
+uint32_t shared_file_count(void)
+{
+	return pool.extent - 1 - pool.free_count;
+}
+
 int shared_file_fd(uint32_t id)
 {
 	return id && tables.files[id_slot(id)].id == id ? backings[id_slot(id)].fd : -1;

@@ -40,7 +40,10 @@ struct model {
 	 */
 	const char *netdev_prefix;
 
-	/* "NAME=VALUE", up to a NULL. A value that starts with "/sys" is moved into the tree. */
+	/*
+	 * "NAME=VALUE", up to a NULL. A value that starts with "/sys" is moved into the tree. Any other
+	 * is a default, which gives way to the user's own.
+	 */
 	const char *const *environment;
 
 	const struct uverbs_driver *driver;

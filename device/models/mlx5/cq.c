@@ -55,6 +55,7 @@ void mlx5_answer_cq(struct uverbs_command *command, struct uverbs_cq *cq)
 
 	location_store32(&cq->engine->ring.record, offsetof(struct mlx5_cq_record, arm),
 			 MLX5_NEVER_ARMED);
+	mlx5_hand_over_ring_pages(command);
 	uverbs_driver_respond(command, &response, sizeof(response));
 }
 

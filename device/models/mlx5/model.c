@@ -181,6 +181,7 @@ const struct uverbs_driver mlx5_driver = {
 	.query_device = query_device,
 	.open_context = open_context,
 	.query_context = query_context,
+	.close_context = mlx5_free_ring_pages,
 	.mmap = mlx5_map,
 	.alloc_pd = alloc_pd,
 	.create_ah = create_ah,
@@ -201,7 +202,15 @@ const struct uverbs_driver mlx5_driver = {
 	.describe_flow = mlx5_describe_flow,
 };
 
-static const char *const environment[] = { "SYSFS_PCI_DEVICES=/sys/bus/pci/devices", NULL };
+static const char *const environment[] = {
+	"SYSFS_PCI_DEVICES=/sys/bus/pci/devices",
+	/* See ring_pages.c. */
+	"MLX_CQ_ALLOC_TYPE=PREFER_CONTIG",
+	"MLX_QP_ALLOC_TYPE=PREFER_CONTIG",
+	"MLX_SRQ_ALLOC_TYPE=PREFER_CONTIG",
+	"MLX_RWQ_ALLOC_TYPE=PREFER_CONTIG",
+	NULL,
+};
 
 static const struct model mlx5 = {
 	.name = "mlx5",

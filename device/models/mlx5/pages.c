@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* What programs map of the device: UARs, the clock and device memory. */
+/* What programs map of the device: UARs, the clock, device memory and pages for rings. */
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -140,6 +140,8 @@ int mlx5_map(struct uverbs_context *context, struct request *request, struct fil
 	if ((uint8_t)(page >> COMMAND_SHIFT) == MLX5_IB_MMAP_DEVICE_MEM)
 		return uverbs_map_dm(context, (uint32_t)(page >> 16 << 8 | (page & 0xff)), request,
 				     mapping);
+	if ((uint8_t)(page >> COMMAND_SHIFT) == MLX5_IB_MMAP_GET_CONTIGUOUS_PAGES)
+		return mlx5_map_ring_pages(context, request, mapping);
 	if (page == MLX5_IB_MMAP_CLOCK_INFO << COMMAND_SHIFT)
 		return map_clock_info(mapping);
 	if (page != MLX5_IB_MMAP_CORE_CLOCK << COMMAND_SHIFT)

@@ -155,6 +155,7 @@ void mlx5_answer_qp(struct uverbs_command *command, struct uverbs_qp *qp)
 	/* Ethernet comes in streams, which a trap for each doorbell would slow. */
 	if (qp->type == QP_RAW_PACKET)
 		engine_context_poll(command->context->engine);
+	mlx5_hand_over_ring_pages(command);
 	uverbs_driver_respond(command, &response, sizeof(response));
 }
 
@@ -184,6 +185,7 @@ void mlx5_answer_wq(struct uverbs_command *command, struct uverbs_wq *wq)
 	struct mlx5_ib_create_wq_resp response = { .response_length = sizeof(response) };
 
 	engine_context_poll(command->context->engine);
+	mlx5_hand_over_ring_pages(command);
 	uverbs_driver_respond(command, &response, sizeof(response));
 }
 
@@ -228,5 +230,6 @@ void mlx5_answer_srq(struct uverbs_command *command, struct uverbs_srq *srq)
 {
 	struct mlx5_ib_create_srq_resp response = { .srqn = rq_index(srq->engine) };
 
+	mlx5_hand_over_ring_pages(command);
 	uverbs_driver_respond(command, &response, sizeof(response));
 }
