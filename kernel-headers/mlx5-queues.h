@@ -208,6 +208,10 @@ enum mlx5_syndrome {
 
 #define MLX5_CQE_HAS_GRH (1U << 28)
 
+/* With this bit in `ownership`, the message takes the place of the fields before `user_index`. */
+#define MLX5_CQE_HAS_PAYLOAD 0x04
+#define MLX5_CQE_PAYLOAD_SIZE 32
+
 /* An entry of 128 bytes has this as its second half. */
 struct mlx5_cqe {
 	__u8 reserved0[12];

@@ -217,6 +217,7 @@ struct qp_description {
 	struct cq *send_cq, *receive_cq;
 	struct rq *srq; /* one that matches tags takes over the send queue, and both CQs' work */
 	bool signals_all, blocks_loopback;
+	uint8_t room_in_cqe; /* see struct qp. At most MAX_PAYLOAD_IN_CQE */
 	bool starts_in_rts; /* for a raw packet QP that has no states */
 	struct numbering numbering;
 	struct ring send, receive; /* no entries: it has no such queue of its own */

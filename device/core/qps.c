@@ -37,6 +37,7 @@ void qp_publish(struct qp *qp, uint32_t qpn, const struct qp_description *descri
 
 	qp->type = (uint8_t)description->type;
 	qp->signals_all = description->signals_all;
+	qp->room_in_cqe = description->room_in_cqe;
 	qp->blocks_loopback = description->blocks_loopback;
 	qp->context = context;
 	qp->process = description->process;

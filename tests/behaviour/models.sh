@@ -70,14 +70,20 @@ case_hns_reliability() {
 # libmlx5 prints each error completion.
 export MLX5_DEBUG_FILE=/dev/null
 
+# As on the NIC, a short message reaches its buffer only when libmlx5 polls, and by its address.
+not_scattered=('rdma/*_an_unpolled_send' 'regions/iova_replaces_*' 'regions/unpolled_message_*')
+scattered=("${not_scattered[@]/#/!}")
+
 case_mlx5() {
-	NONIC_TEST_WRAPPER='nonic run --model mlx5 --' behaviour --brief
+	export NONIC_TEST_WRAPPER='nonic run --model mlx5 --'
+	behaviour --brief "${scattered[@]}"
+	MLX5_SCATTER_TO_CQE=0 behaviour --brief "${not_scattered[@]}"
 }
 
 # A doorbell record keeps only the last of two armings.
 case_mlx5_polled() {
 	NONIC_TEST_WRAPPER='nonic run --model mlx5 --engine daemon --' behaviour --brief \
-		"${data_path[@]}" '!events/arming_for_any_outranks_*'
+		"${data_path[@]}" "${scattered[@]}" '!events/arming_for_any_outranks_*'
 }
 
 case_mlx5_infiniband() {
@@ -91,11 +97,14 @@ case_mlx5_and_nonic() {
 	NONIC_TEST_INITIATOR=$run=mlx5_1 NONIC_TEST_TARGET=$run=nonic0 \
 		behaviour --brief --remote "${data_path[@]}"
 	NONIC_TEST_INITIATOR=$run=nonic1 NONIC_TEST_TARGET=$run=mlx5_0 \
-		behaviour --brief --remote "${data_path[@]}"
+		behaviour --brief --remote "${data_path[@]}" "${scattered[@]}"
 }
 
+# The walk frees buffers before their completions are polled.
 case_mlx5_reliability() {
-	NONIC_TEST_WRAPPER='nonic run --model mlx5 --' reliability --brief walk kills
+	export NONIC_TEST_WRAPPER='nonic run --model mlx5 --'
+	MLX5_SCATTER_TO_CQE=0 reliability --brief walk
+	reliability --brief kills
 }
 
 case_mlx5_faults() {
@@ -154,7 +163,8 @@ case_newest_providers() {
 	mkdir lib
 	cp -a "$NONIC_BUILD_DIR"/conda/openmpi/lib/lib{ibverbs,nl-3,nl-route-3}.so.* lib
 	export LD_LIBRARY_PATH=$PWD/lib
-	NONIC_TEST_WRAPPER='nonic run --model mlx5 --' behaviour --brief "${data_path[@]}"
+	NONIC_TEST_WRAPPER='nonic run --model mlx5 --' \
+		behaviour --brief "${data_path[@]}" "${scattered[@]}"
 	NONIC_TEST_WRAPPER="$hns --provider system --" \
 		behaviour --brief "${data_path[@]}" "${not_on_hns[@]}"
 	case_mana_system

@@ -121,6 +121,32 @@ SOLO(a_malformed_wqe_fails_only_its_qp)
 	run(WRITE, .qp = bystander, .length = 8);
 }
 
+PAIR(a_send_of_up_to_32_bytes_waits_in_its_cqe)
+{
+	struct ibv_sge sges[] = { sge_at(0, 1), sge_at(1, 100) };
+
+	connect_pair();
+	for (uint32_t length = 1; length <= 33; length++) {
+		if (target_turn()) {
+			memset(me.buffer, 0, 101);
+			post_receive(SGES(sges));
+		}
+		if (initiator_turn()) {
+			fill(me.buffer, length, length);
+			run(.opcode = IBV_WR_SEND_WITH_IMM, .length = length, .immediate = length);
+		}
+		if (target_turn()) {
+			if (length <= 32)
+				expect_blank(me.buffer, length);
+			else
+				expect_pattern(me.buffer, length, length);
+			expect_equal(expect_received(0, length).imm_data, length);
+			expect_pattern(me.buffer, length, length);
+			expect_blank(me.buffer + length, 101 - length);
+		}
+	}
+}
+
 static uint64_t read_clock(void)
 {
 	struct ibv_values_ex values = { IBV_VALUES_MASK_RAW_CLOCK };

@@ -53,7 +53,8 @@ case_mlx5() {
 	in_host 6 nonic up --netdev eth0 --model mlx5
 	export MLX5_DEBUG_FILE=/dev/null
 	behaviour_between 6 2 send rdma atomics datagrams windows xrc
-	behaviour_between 2 6 send rdma atomics datagrams srq events
+	# A short SEND reaches its buffer only when libmlx5 polls.
+	behaviour_between 2 6 send rdma atomics datagrams srq events '!rdma/*_an_unpolled_send'
 }
 
 case_mlx5_dc() {

@@ -158,9 +158,16 @@ enum verdict copy_verdict(enum copy_result result, bool own_spans_are_source, en
 	return on_fault;
 }
 
+static bool fits_in_cqe(const struct delivery *delivery)
+{
+	return delivery->wc && !delivery->offset && delivery->length &&
+	       delivery->length <= delivery->room_in_cqe;
+}
+
 static ALWAYS_INLINE enum verdict deliver(struct recv_wr *receive, const struct delivery *delivery)
 {
 	struct completion *wc = delivery->wc;
+	uint8_t payload[MAX_PAYLOAD_IN_CQE];
 	struct span_list to;
 	enum verdict verdict = resolve_buffers(receive, delivery->offset, delivery->length, &to);
 
@@ -170,6 +177,11 @@ static ALWAYS_INLINE enum verdict deliver(struct recv_wr *receive, const struct 
 	if (unlikely(verdict))
 		return verdict;
 
+	if (unlikely(delivery->room_in_cqe) && fits_in_cqe(delivery)) {
+		to.spans[0] = span_of_buffer(payload, delivery->length);
+		wc->flags |= WC_PAYLOAD;
+		wc->payload = payload;
+	}
 	verdict = copy_verdict(
 		memory_copy(to.spans, 0, delivery->from, delivery->from_offset, delivery->length),
 		true, VERDICT_OPERATION_ERROR);

@@ -51,6 +51,7 @@ struct delivery {
 	/* With the last part, the completion but for its tag, id and length; else NULL. */
 	struct completion *wc;
 	bool solicited;
+	uint8_t room_in_cqe; /* a whole message of up to this many bytes goes there instead */
 };
 
 /*

@@ -132,7 +132,11 @@ enum wc_flags {
 	WC_RECEIVE = 1 << 4, /* else it is a send's, and also retires every earlier WQE */
 	WC_FRAME = 1 << 5, /* it received a raw packet */
 	WC_PROGRESS = 1 << 6, /* of no one WQE: every request up to the PSN in `id` is complete */
+	WC_PAYLOAD =
+		1 << 7, /* its CQE carries the message, for the provider to copy to the buffers */
 };
+
+#define MAX_PAYLOAD_IN_CQE 32
 
 /* On RoCE, ConnectX reports the kind of packet where the SL would be, and UCX relies on it. */
 #define SL_ROCE_V2_IPV6 1
@@ -162,7 +166,10 @@ struct completion {
 	} frame;
 	uint64_t timestamp; /* if the CQ has timestamps */
 	const uint8_t *sgid; /* of the sender, if it came to a QP that has many */
-	const struct tm_headers *matched; /* with WC_TM_MATCH */
+	union {
+		const struct tm_headers *matched; /* with WC_TM_MATCH */
+		const uint8_t *payload; /* with WC_PAYLOAD */
+	};
 };
 
 #endif

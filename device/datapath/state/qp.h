@@ -103,6 +103,7 @@ struct qp {
 	uint8_t peer_node; /* if it is connected; its own node unless the path leads to another */
 	_Atomic bool cut; /* from that node, by a partition; the daemon sets it with no lock */
 	bool abandoned; /* destroyed, but a stopped thread still has its responder lock */
+	uint8_t room_in_cqe; /* SENDs of up to this many bytes are received in their CQE */
 	uint32_t context;
 	uint32_t process; /* that created it, and hears of its errors */
 	uint32_t pd;

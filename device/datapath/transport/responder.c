@@ -288,6 +288,7 @@ static ALWAYS_INLINE enum verdict fill_wqe(const struct response *response, stru
 		.offset = first ? 0 : response->connection->offset - header,
 		.wc = request->flags & REQUEST_LAST ? wc : NULL,
 		.solicited = request->flags & REQUEST_SOLICITED,
+		.room_in_cqe = qp->room_in_cqe,
 	};
 	struct key *window = NULL;
 	enum verdict verdict;

@@ -5,6 +5,8 @@
 #include "device/datapath/ethernet/rss.h"
 #include "device/models/mlx5/format.h"
 
+_Static_assert(MLX5_CQE_PAYLOAD_SIZE <= MAX_PAYLOAD_IN_CQE, "the engine must have room for it");
+
 /* Only a position's slot and the parity of its lap count. DPDK keeps just 16 bits of some. */
 static uint32_t distance_to_tail(const struct cq *cq, uint32_t position)
 {
@@ -56,9 +58,14 @@ static uint8_t hash_type_of(uint8_t fields)
 
 static enum mlx5_cqe_opcode describe_message(const struct completion *wc, struct mlx5_cqe *cqe)
 {
-	cqe->source_lid = htobe16(wc->slid);
-	cqe->source = htobe32((wc->flags & WC_GRH ? MLX5_CQE_HAS_GRH : 0) | (uint32_t)wc->sl << 24 |
-			      wc->source_qpn);
+	if (wc->flags & WC_PAYLOAD) {
+		memcpy(cqe, wc->payload, wc->length);
+		cqe->ownership = MLX5_CQE_HAS_PAYLOAD;
+	} else {
+		cqe->source_lid = htobe16(wc->slid);
+		cqe->source = htobe32((wc->flags & WC_GRH ? MLX5_CQE_HAS_GRH : 0) |
+				      (uint32_t)wc->sl << 24 | wc->source_qpn);
+	}
 	if (wc->flags & WC_INVALIDATED) {
 		cqe->immediate = htobe32(wc->immediate);
 		return MLX5_CQE_RECEIVED_INVALIDATE;
@@ -103,7 +110,7 @@ struct cqe_stamp mlx5_place_cqe(const struct cq *cq, struct mlx5_cqe *cqe,
 		(ring_slot(&cq->ring, cq->tail) + 1) * cq->ring.stride - sizeof(struct mlx5_cqe);
 	struct cqe_stamp stamp = { offset + last_word };
 
-	cqe->ownership = opcode << 4 | !!(cq->tail & cq->ring.entries);
+	cqe->ownership |= opcode << 4 | !!(cq->tail & cq->ring.entries);
 	memcpy(&stamp.value, (char *)cqe + last_word, sizeof(stamp.value));
 	location_write(&cq->ring.memory, offset, cqe, last_word);
 	return stamp;

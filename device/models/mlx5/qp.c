@@ -2,9 +2,9 @@
 /* The commands for QPs, WQs and SRQs. */
 #include "device/models/mlx5/mlx5.h"
 
-/* These permit what the device need not do, name a UAR, or ask for what it does anyway. */
+/* All but SCATTER_CQE change nothing: they name a UAR, or permit or ask for what happens anyway. */
 #define LOOPBACK_FLAGS (MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_UC | MLX5_QP_FLAG_TIR_ALLOW_SELF_LB_MC)
-#define HARMLESS_QP_FLAGS                                                             \
+#define ACCEPTED_QP_FLAGS                                                             \
 	(LOOPBACK_FLAGS | MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE | \
 	 MLX5_QP_FLAG_BFREG_INDEX | MLX5_QP_FLAG_UAR_PAGE_INDEX)
 #define DC_FLAGS (MLX5_QP_FLAG_TYPE_DCI | MLX5_QP_FLAG_TYPE_DCT)
@@ -42,13 +42,13 @@ static int size_receive_ring(struct uverbs_command *command, uint32_t entries, u
 	return check_entries(command, "rq_wqe_count", entries);
 }
 
-static int check_qp_flags(struct uverbs_command *command, uint32_t flags, uint32_t harmless)
+static int check_qp_flags(struct uverbs_command *command, uint32_t flags, uint32_t accepted)
 {
-	if (flags & ~harmless)
+	if (flags & ~accepted)
 		return uverbs_refuse(
 			command, EOPNOTSUPP,
 			"mlx5 QP flags %#x: signatures, tunnels and DCI streams are not modelled",
-			flags & ~harmless);
+			flags & ~accepted);
 	return 0;
 }
 
@@ -94,6 +94,13 @@ static uint32_t send_depth(const struct uverbs_qp *qp, uint32_t blocks)
 			 MLX5_BLOCK_SIZE);
 }
 
+/* Strict mode's rules watch the buffers, and so need the device to fill them. */
+static bool scatters_to_cqe(const struct uverbs_qp *qp, uint32_t flags)
+{
+	return flags & MLX5_QP_FLAG_SCATTER_CQE && (qp->type == QP_RC || qp->type == QP_UC) &&
+	       !config.strict;
+}
+
 int mlx5_describe_qp(struct uverbs_command *command, struct uverbs_qp *qp,
 		     struct qp_description *description)
 {
@@ -106,7 +113,7 @@ int mlx5_describe_qp(struct uverbs_command *command, struct uverbs_qp *qp,
 				    offsetof(struct mlx5_ib_create_qp, ece_options), 0);
 	if (!error)
 		error = check_qp_flags(command, cmd.flags,
-				       HARMLESS_QP_FLAGS |
+				       ACCEPTED_QP_FLAGS |
 					       (qp->type >= QP_DC_INITIATOR ? DC_FLAGS : 0));
 	if (error || qp->type == QP_XRC_TARGET)
 		return error;
@@ -121,6 +128,7 @@ int mlx5_describe_qp(struct uverbs_command *command, struct uverbs_qp *qp,
 
 	/* libmlx5 marks each WQE instead. */
 	description->signals_all = false;
+	description->room_in_cqe = scatters_to_cqe(qp, cmd.flags) ? MLX5_CQE_PAYLOAD_SIZE : 0;
 	description->send.tag = description->receive.tag = cmd.uidx;
 	description->send.entries = cmd.sq_wqe_count;
 	description->send.stride = MLX5_BLOCK_SIZE;
