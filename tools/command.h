@@ -21,6 +21,7 @@ struct command {
 	unsigned int scopes; /* which of the shared options it takes; --fabric is implied */
 	const struct command_option *options; /* optional; ends with a NULL name */
 	bool wraps; /* its first operand ends the options */
+	bool makes_nodes; /* as in struct option_parser */
 	/* Gets the operands, with `config` and its options set. Returns the exit status. */
 	int (*run)(int count, char **operands);
 };

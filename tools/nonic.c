@@ -73,6 +73,7 @@ static int run_command(char **words)
 	command_parser.scopes = current->scopes | OPTION_NAME;
 	command_parser.own = current->options;
 	command_parser.wraps = current->wraps;
+	command_parser.makes_nodes = current->makes_nodes;
 	if (options_parse(&command_parser, words))
 		return complain_of_usage("%s", command_parser.error);
 	if (command_parser.wants_help) {

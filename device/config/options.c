@@ -445,7 +445,8 @@ void options_print_help(FILE *out, const struct option_parser *parser)
 	for (const struct command_option *own = parser->own; own && own->name; own++)
 		print_help_line(out, own->name, own->value, own->help);
 	for (const struct option_entry *option = option_table; option->name; option++)
-		if (option->scope & parser->scopes)
+		if (option->scope & parser->scopes &&
+		    !(parser->makes_nodes && option->type == TYPE_INTERFACE))
 			print_help_line(out, option->name, option->value, option->help);
 	if (!(parser->scopes & OPTION_FABRIC))
 		return;

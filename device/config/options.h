@@ -28,12 +28,13 @@ struct command_option {
 	const char **text;
 };
 
-/* Zero it, then set the first four members. */
+/* Zero it, then set the first five members. */
 struct option_parser {
 	struct config *config;
 	unsigned int scopes;
 	const struct command_option *own; /* optional; ends with a NULL name */
 	bool wraps; /* the first operand ends the options */
+	bool makes_nodes; /* which take no interface, so the help lists none */
 
 	int operand_count;
 	bool wants_help;

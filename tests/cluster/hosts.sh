@@ -91,6 +91,8 @@ case_exit_status() {
 	expect_equal "$(python3 -c 'import subprocess, sys; print(subprocess.call(sys.argv[1:]))' \
 		nonic cluster sh -c 'kill -USR1 $$')" -10
 	expect_status 2 nonic cluster --netdev lo true
+	expect_status 0 nonic help cluster
+	expect_no_match output '--(netdev|tap)'
 	expect_status 125 nonic cluster --model e1000 true
 	expect_status 125 nonic cluster --fault drop,node=node3 true
 }

@@ -288,6 +288,7 @@ static const struct command cluster_command = {
 	.scopes = OPTION_FABRIC | OPTION_LIVE | OPTION_RUN | OPTION_REPORT,
 	.options = cluster_options,
 	.wraps = true,
+	.makes_nodes = true,
 	.run = run_cluster,
 };
 REGISTRY_ADD(commands, cluster_command);
