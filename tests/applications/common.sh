@@ -96,5 +96,16 @@ expect_traffic() {
 	local words
 
 	words=$(nonic run -- sh -c 'cat /sys/class/infiniband/*/ports/1/counters/port_rcv_data')
+	words=$((${words//$'\n'/+}))
 	((words * 4 >= $1)) || fail_with_logs "only $((words * 4)) bytes went through nonic, not $1"
+}
+
+# open_mpi RANKS TRANSPORTS: a job that checks its data, over those of UCX's transports.
+open_mpi() {
+	require mpicc mpirun
+	mpicc -O2 -o mpi_check "$NONIC_SOURCE_DIR/tests/applications/mpi_check.c"
+	call mpirun -n "$1" --oversubscribe --bind-to none -x "UCX_TLS=$2,self" ./mpi_check
+	expect_match client.log "^$1 ranks agree$"
+	# The point-to-point calls alone: each rank sends 400,000 bytes to each other.
+	expect_traffic $(($1 * ($1 - 1) * 400000))
 }

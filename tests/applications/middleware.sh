@@ -72,27 +72,19 @@ case_ucx_mlx5() {
 	expect_traffic $((100 * 2 * 65536))
 }
 
-# open_mpi MODEL TRANSPORTS
-open_mpi() {
-	require mpicc mpirun
-	fabric --model "$1"
-	mpicc -O2 -o mpi_check "$NONIC_SOURCE_DIR/tests/applications/mpi_check.c"
-	call mpirun -n 8 --oversubscribe --bind-to none -x "UCX_TLS=$2,self" ./mpi_check
-	expect_match client.log '^8 ranks agree$'
-	# The point-to-point calls alone: each rank sends 400,000 bytes to each other.
-	expect_traffic $((8 * 7 * 400000))
-}
-
 case_open_mpi() {
-	open_mpi nonic rc_v,ud_v
+	fabric
+	open_mpi 8 rc_v,ud_v
 }
 
 case_open_mpi_rc_mlx5() {
-	open_mpi mlx5 rc_mlx5,ud_mlx5
+	fabric --model mlx5
+	open_mpi 8 rc_mlx5,ud_mlx5
 }
 
 case_open_mpi_ud_mlx5() {
-	open_mpi mlx5 ud_mlx5
+	fabric --model mlx5
+	open_mpi 8 ud_mlx5
 }
 
 run_suite "$@"

@@ -71,22 +71,25 @@ case_ucx() {
 	ucx ud_v tag_bw 65536
 }
 
-# open_mpi MODEL TRANSPORTS
-open_mpi() {
-	require mpicc mpirun
-	strict_fabric --model "$1"
-	mpicc -O2 -o mpi_check "$NONIC_SOURCE_DIR/tests/applications/mpi_check.c"
-	call mpirun -n 3 --oversubscribe --bind-to none -x "UCX_TLS=$2,self" ./mpi_check
-	expect_match client.log '^3 ranks agree$'
-	expect_traffic $((3 * 2 * 400000))
-}
-
 case_open_mpi() {
-	open_mpi nonic rc_v,ud_v
+	strict_fabric
+	open_mpi 3 rc_v,ud_v
 }
 
 case_open_mpi_on_mlx5() {
-	open_mpi mlx5 rc_mlx5,ud_mlx5
+	strict_fabric --model mlx5
+	open_mpi 3 rc_mlx5,ud_mlx5
+}
+
+case_open_mpi_on_dc() {
+	strict_fabric --model mlx5
+	open_mpi 3 dc_mlx5
+}
+
+# It has two rails, so it stripes a long message over two QPs.
+case_open_mpi_on_two_devices() {
+	strict_fabric --devices 2
+	open_mpi 3 rc_v,ud_v
 }
 
 run_suite "$@"
