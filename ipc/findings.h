@@ -22,6 +22,7 @@ enum finding_record_type {
 	FINDING_NEW, /* its sites follow. Findings are numbered from 0, as they come */
 	FINDING_COUNT, /* at the end, for one that has occurred more than once */
 	FINDINGS_COMPLETE,
+	FINDINGS_NOTICE, /* no finding: its text says what cannot be checked */
 };
 
 struct finding_record {
@@ -35,10 +36,11 @@ struct finding_record {
 	char text[400];
 };
 
-/* Its frames follow. */
+/* Its frames follow, or else a struct thread_snapshot. */
 struct site_record {
 	uint32_t depth;
 	int32_t pid;
+	uint32_t snapshot_size;
 	char program[16];
 	char what[60];
 };

@@ -15,12 +15,9 @@ enum strict_message {
 };
 
 enum strict_call_kind {
-	/*
-	 * The daemon is to set the uint32_t at `address` when a request waits for a poll.
-	 * The reply is a bool: the fabric is strict.
-	 */
+	/* `address` is that of its struct strict_wishes. The reply is a bool: the fabric is strict. */
 	STRICT_ATTACH,
-	STRICT_POLLING, /* that word was set, and a poll is about to begin */
+	STRICT_POLLING, /* requests were waiting for it, and a poll is about to begin */
 	STRICT_POLLED, /* it has taken `count` successful send completions, of `qpns` */
 	/* These have the handle of a CQ. */
 	STRICT_ARMING, /* `count` of its events have been read */
@@ -32,6 +29,21 @@ enum strict_call_kind {
 	STRICT_INLINE,
 	/* The next receives of the QP, SRQ or WQ with `handle` come from this call. */
 	STRICT_RECEIVING,
+	/* A request of qpns[0] is about to take the `count` bytes at `address` inline. */
+	STRICT_INLINE_SOURCE,
+	/* A thread uses a queue that it is inside already. `count` is an enum strict_verb. */
+	STRICT_REENTERED,
+};
+
+enum strict_verb {
+	VERB_POLL,
+	VERB_POST_RECEIVE,
+};
+
+/* What the daemon wants to hear of. It sets these words in the program's memory. */
+struct strict_wishes {
+	_Atomic uint32_t poll; /* STRICT_POLLING, once: the program clears it */
+	_Atomic uint32_t inline_sources;
 };
 
 #define STRICT_MAX_POLLED 64

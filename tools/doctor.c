@@ -211,6 +211,7 @@ static int examine(int count, char **operands)
 		{ "shared memory", check_shared_memory },
 		{ "limits", check_limits },
 		{ "wire", check_port },
+		{ "watchpoints", check_watchpoints },
 		{ "fabric", check_directory },
 		{ "transfer", check_transfer },
 	};

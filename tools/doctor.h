@@ -20,5 +20,6 @@ void check_peer_memory(void);
 void check_shared_memory(void);
 void check_limits(void);
 void check_port(void);
+void check_watchpoints(void);
 
 #endif

@@ -14,6 +14,7 @@
 
 #include "device/datapath/state/fabric.h"
 #include "tools/doctor.h"
+#include "util/watchpoint.h"
 
 #define ROCE_PORT 4791
 #define MIB(bytes) ((unsigned long long)(bytes) >> 20)
@@ -179,4 +180,23 @@ void check_port(void)
 			ROCE_PORT);
 	else
 		doctor_report(VERDICT_OK, NULL, "UDP port %d is free for --netdev", ROCE_PORT);
+}
+
+void check_watchpoints(void)
+{
+	static const char byte;
+	int fd = watchpoint_open(0, (uintptr_t)&byte, HW_BREAKPOINT_RW, 0);
+
+	if (fd < 0) {
+		doctor_report(
+			VERDICT_WARNING,
+			errno == EACCES || errno == EPERM ?
+				"set kernel.perf_event_paranoid to 2 or less; in a container, add --cap-add PERFMON" :
+				NULL,
+			"--strict cannot name a load of data that has yet to come: %s",
+			strerror(errno));
+		return;
+	}
+	close(fd);
+	doctor_report(VERDICT_OK, NULL, "--strict can name a load of data that has yet to come");
 }

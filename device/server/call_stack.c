@@ -107,26 +107,38 @@ static size_t count_library_frames(const struct call_frame *frames, size_t count
 	return at;
 }
 
+static const struct call_stack *intern_stack(const struct call_frame *frames, size_t depth)
+{
+	size_t size = depth * sizeof(*frames);
+	struct call_stack *stack = size ? malloc(sizeof(*stack) + size) : NULL;
+	const struct call_stack *interned;
+
+	if (!stack)
+		return NULL;
+	stack->depth = depth;
+	memcpy(stack->frames, frames, size);
+	interned = intern(&stacks, stack, sizeof(*stack) + size, compare_stacks);
+	free(stack);
+	return interned;
+}
+
+const struct call_stack *call_stack_at(const char *path, uint64_t offset)
+{
+	const char *module = intern(&modules, path, strlen(path) + 1, compare_paths);
+
+	return module ? intern_stack(&(struct call_frame){ module, offset }, 1) : NULL;
+}
+
 static const struct call_stack *resolve(struct session *session, const struct known_addresses *from)
 {
 	struct resolution resolution = { .from = from };
-	const struct call_stack *interned;
-	struct call_stack *stack;
-	size_t skipped, size;
+	size_t skipped;
 
 	for (size_t i = 0; i < from->count; i++)
 		resolution.frames[i] = (struct call_frame){ "", from->addresses[i] - 1 };
 	range_for_each_file(session, resolve_in, &resolution);
 	skipped = count_library_frames(resolution.frames, from->count);
-	size = (from->count - skipped) * sizeof(stack->frames[0]);
-	stack = size ? malloc(sizeof(*stack) + size) : NULL;
-	if (!stack)
-		return NULL;
-	stack->depth = from->count - skipped;
-	memcpy(stack->frames, resolution.frames + skipped, size);
-	interned = intern(&stacks, stack, sizeof(*stack) + size, compare_stacks);
-	free(stack);
-	return interned;
+	return intern_stack(resolution.frames + skipped, from->count - skipped);
 }
 
 static void remember(struct session *session, const struct known_addresses *known)

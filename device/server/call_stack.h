@@ -28,6 +28,9 @@ extern bool call_stacks_wanted;
 /* NULL if @request, which may be NULL too, has brought none. */
 const struct call_stack *call_stack_of(const struct request *request);
 
+/* A stack of one frame. NULL with no memory. */
+const struct call_stack *call_stack_at(const char *path, uint64_t offset);
+
 void call_stacks_forget(struct session *session);
 
 #endif

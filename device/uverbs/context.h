@@ -53,6 +53,7 @@ struct uverbs_observer {
 	/* Returns 0, RETRY, or why @range cannot be pinned. */
 	int (*pinning)(struct request *request, const struct range *range, bool writable);
 	void (*deregistering)(const struct uverbs_mr *mr);
+	void (*wq_was_reset)(const struct rq *wq);
 	void (*closing)(const struct uverbs_context *context);
 	/* The program has destroyed @object, and its library now waits for these to be acknowledged. */
 	void (*destroyed)(const struct uverbs_object *object, uint32_t async_events,

@@ -189,6 +189,9 @@ static int modify_wq(struct uverbs_command *command)
 	if (!error && (in->attr_mask & WQ_ATTR_STATE))
 		error = uverbs_engine_result(command,
 					     engine_wq_set_state(wq->engine, in->wq_state));
+	if (!error && wq->engine->state == RQ_RESET && (in->attr_mask & WQ_ATTR_STATE) &&
+	    uverbs_observer)
+		uverbs_observer->wq_was_reset(wq->engine);
 	if (!error && (in->attr_mask & WQ_ATTR_FLAGS) && in->flags_mask)
 		wq->engine->strips_vlan = in->flags & IB_UVERBS_WQ_FLAGS_CVLAN_STRIPPING;
 	return error;

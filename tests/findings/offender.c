@@ -81,6 +81,35 @@ SOLO(deregisters_under_a_shared_receive, .once = true)
 	expect_ok(ibv_dereg_mr(me.mr));
 }
 
+static void move_wq(struct ibv_wq *wq, enum ibv_wq_state state)
+{
+	struct ibv_wq_attr attr = { .attr_mask = IBV_WQ_ATTR_STATE, .wq_state = state };
+
+	expect_ok(ibv_modify_wq(wq, &attr));
+}
+
+/* The guilty receive has the position of one from before the reset, and the stack of the last. */
+SOLO(deregisters_after_a_wq_reset, .once = true)
+{
+	struct ibv_wq_init_attr init = {
+		.max_wr = 4, .max_sge = 1, .pd = me.pd, .cq = me.receive_cq
+	};
+	struct ibv_wq *wq = made(ibv_create_wq(me.context, &init));
+	struct ibv_sge sge = sge_at(0, LENGTH);
+	struct ibv_recv_wr wr = { .sg_list = &sge, .num_sge = 1 }, *bad;
+
+	move_wq(wq, IBV_WQS_RDY);
+	expect_ok(ibv_post_wq_recv(wq, &wr, &bad));
+	for (volatile int round = 0; round < 2; round++) {
+		expect_ok(ibv_post_wq_recv(wq, &wr, &bad)); /* after the reset */
+		if (round)
+			continue;
+		move_wq(wq, IBV_WQS_RESET);
+		move_wq(wq, IBV_WQS_RDY);
+	}
+	expect_ok(ibv_dereg_mr(me.mr));
+}
+
 /* The daemon is stopped for one post, so that post must neither wait for it nor go unchecked. */
 SOLO(changes_a_buffer_in_a_stream, .once = true)
 {

@@ -68,6 +68,8 @@ case_each_request_has_its_own_stack() {
 	done
 	offend 70 deregisters_under_a_shared_receive
 	expect_frame 'the receive was posted' deregisters_under_a_shared_receive 'shared receive'
+	offend 70 deregisters_after_a_wq_reset
+	expect_frame 'the receive was posted' deregisters_after_a_wq_reset 'after the reset'
 }
 
 case_stream_does_not_wait_and_is_checked() {

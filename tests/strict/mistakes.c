@@ -1,41 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/*
- * Mistakes that only hardware shows, for rules.sh. Each function has one, unless it is told to be
- * correct, and makes two cases: NAME and NAME_twin.
- */
+/* Mistakes that only hardware shows, for rules.sh. */
 /* build: test-fixture ibverbs */
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/select.h>
 
-#include "tests/behaviour/fixture/fixture.h"
+#include "tests/strict/mistake.h"
 
-#define LENGTH 1000
-#define INBOX 4096
-#define OUTBOX 8192
 #define PAGES (16 << 12)
-
-#define MISTAKE(kind, name, ...)               \
-	static void make_##name(bool correct); \
-	kind(name, .once = true, __VA_ARGS__)  \
-	{                                      \
-		make_##name(false);            \
-	}                                      \
-	kind(name##_twin, __VA_ARGS__)         \
-	{                                      \
-		make_##name(true);             \
-	}                                      \
-	static void make_##name(bool correct)
-
-static unsigned int fence_if(bool correct)
-{
-	return correct ? IBV_SEND_FENCE : 0;
-}
 
 /*
  * Order
@@ -125,28 +103,15 @@ SOLO(shows_its_order, .once = true)
 	printf("\n");
 }
 
-MISTAKE(SOLO, reads_a_buffer_early)
+/* The bytes are copied within the post, whatever the fence. */
+MISTAKE(SOLO, forwards_inline)
 {
 	connect_pair();
-	fill(me.buffer + INBOX, LENGTH, 1);
 	post(READ, .id = 1, .length = LENGTH, .remote = INBOX);
-	if (!correct) {
-		settle();
-		expect_blank(me.buffer, LENGTH);
-	}
+	post(WRITE, .id = 2, .offset = correct ? LENGTH : LENGTH - 1, .length = 8, .remote = OUTBOX,
+	     .flags = IBV_SEND_FENCE | IBV_SEND_INLINE);
 	expect_sent(1);
-	expect_pattern(me.buffer, LENGTH, 1);
-}
-
-/* Real NICs allow this much, so the READ must not wait for a poll for ever. */
-SOLO(spins_on_a_read_twin, .once = true)
-{
-	connect_pair();
-	fill(me.buffer + INBOX, LENGTH, 1);
-	post(READ, .id = 1, .length = LENGTH, .remote = INBOX);
-	while (!__atomic_load_n(&me.buffer[LENGTH - 1], __ATOMIC_ACQUIRE))
-		usleep(1000);
-	expect_sent(1);
+	expect_sent(2);
 }
 
 MISTAKE(SOLO, writes_a_read_buffer)
@@ -456,6 +421,51 @@ MISTAKE(SOLO, destroys_a_cq_in_a_poll, .needs = EXTENDED_VERBS)
 		expect_ok(ibv_destroy_qp(qp));
 	}
 	expect_equal(ibv_destroy_cq(me.send_cq), correct ? 0 : EBUSY);
+}
+
+/* The provider's first touch of this page raises a signal, in the middle of its call. */
+static void *tripwire;
+static struct ibv_qp *handlers_qp;
+
+static void use_queues_in_handler(int number)
+{
+	struct ibv_wc wc;
+
+	expect_ok(mprotect(tripwire, PAGES, PROT_READ | PROT_WRITE));
+	expect_equal(ibv_poll_cq(handlers_qp->send_cq, 1, &wc), 0);
+	try_post_receive(.qp = handlers_qp, .length = 8);
+}
+
+static void *lay_tripwire(bool correct)
+{
+	/* A doorbell in the handler raises that signal again. */
+	const struct sigaction action = { .sa_handler = use_queues_in_handler,
+					  .sa_flags = SA_NODEFER };
+
+	handlers_qp = connect_pair(.send_cq = create_cq(4, NULL, 0));
+	if (correct)
+		connect_pair();
+	tripwire = map_pages(NULL, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+	expect_ok(mprotect(tripwire, PAGES, PROT_NONE));
+	expect_ok(sigaction(SIGSEGV, &action, NULL));
+	return tripwire;
+}
+
+MISTAKE(SOLO, polls_in_a_handler)
+{
+	struct ibv_wc *wc = lay_tripwire(correct);
+
+	post(WRITE, .id = 1, .length = 8, .remote = INBOX);
+	while (!ibv_poll_cq(me.qp->send_cq, 1, wc))
+		usleep(100);
+	expect_equal(wc->wr_id, 1);
+}
+
+MISTAKE(SOLO, posts_in_a_handler)
+{
+	struct ibv_recv_wr *wr = lay_tripwire(correct), *bad;
+
+	expect_ok(ibv_post_recv(me.qp, wr, &bad));
 }
 
 /* Arms the receive CQ, with a completion in it. Returns its channel's descriptor. */

@@ -5,56 +5,20 @@
 # test: slow name=hns -- --model hns order memory limits completions timing twins
 # test: slow name=mana -- --model mana order memory limits completions timing twins
 # test: slow name=mlx5 -- --model mlx5 order memory limits completions timing twins
-. "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
-use_model_if_asked "$@"
-
-export NONIC_TEST_WRAPPER=env MLX5_DEBUG_FILE=/dev/null
-strict=(nonic run --model "$model" --strict)
-
-# rules_in FILE: the rules of a run's findings, leaks aside.
-rules_in() {
-	python3 -c 'import json, sys
-print(*(f["rule"] for f in json.load(sys.stdin) if f["rule"] != "leak"))' <"$1"
-}
-
-# reports STATUS RULES COMMAND...
-reports() {
-	expect_status "$1" "${strict[@]}" --findings found.json -- "${@:3}"
-	[[ $(rules_in found.json) == "$2" ]] || fail "${*:3} did not get just '$2':"$'\n'"$(cat output)"
-}
-
-# names STATUS CASE RULE REGEX: the finding also has a line of the case.
-names() {
-	reports "$1" "$3" mistakes "mistakes/$2"
-	expect_match output 'failed: 0'
-	expect_match output "$4"
-	expect_match output '#[0-9]+ .*tests/strict/mistakes\.c:[0-9]+'
-}
-
-finds() {
-	names 70 "$@"
-}
-
-warns() {
-	names 0 "$@"
-}
-
-# shows CASE: the case asserts its own symptom.
-shows() {
-	reports 0 '' mistakes "mistakes/$1"
-}
+program=mistakes
+. "$NONIC_SOURCE_DIR/tests/strict/common.sh"
 
 case_order() {
 	finds forwards_what_it_reads missing-fence 'a WRITE on QP [0-9]+ sends from the 1000 bytes .* no fence'
 	finds overwrites_what_it_reads missing-fence "changes the peer's 1000 bytes .* no fence"
 	finds says_that_it_has_read missing-fence 'the peer has changed the source of a READ'
 	finds forwards_on_another_qp read-buffer-used 'nothing orders two QPs'
+	finds forwards_inline read-buffer-used 'takes inline data from the 1000 bytes .* has yet to fill'
 	finds writes_a_read_buffer read-buffer-used 'the buffer of a READ .* has changed'
 	finds changes_a_buffer_late send-buffer-changed 'and the poll of its completion'
 	finds changes_one_of_many_buffers send-buffer-changed 'a WRITE on QP [0-9]+, 400 bytes at 0x[0-9a-f]+388,'
 	finds changes_a_fenced_buffer send-buffer-changed 'the buffer of a SEND'
 	shows flags_on_another_qp
-	shows reads_a_buffer_early
 }
 
 case_order_in_packets() {
@@ -113,6 +77,8 @@ case_completions() {
 	finds never_ends_a_poll unbalanced-poll 'is polled by a thread that has not called ibv_end_poll'
 	finds ends_an_empty_poll unbalanced-poll 'ibv_end_poll with no batch'
 	finds destroys_a_cq_in_a_poll unbalanced-poll 'is destroyed by a thread'
+	finds polls_in_a_handler queue-reentered 'polls a CQ that it is still inside'
+	finds posts_in_a_handler queue-reentered 'posts to a receive queue that it is still inside'
 }
 
 case_timing() {
@@ -154,7 +120,7 @@ case_fork() {
 }
 
 case_twins() {
-	reports 0 '' mistakes --brief 'mistakes/*_twin'
+	twins_are_silent
 	reports 0 '' cm_mistakes '*' twin
 }
 

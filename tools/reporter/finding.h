@@ -8,6 +8,9 @@
 #include "device/debug/strict/rules.h"
 #include "ipc/findings.h"
 
+struct Dwfl;
+struct thread_snapshot;
+
 /* An inlined call has a frame of its own. The strings last as long as the reporter. */
 struct frame {
 	char *function, *file; /* NULL if not known */
@@ -32,8 +35,13 @@ struct finding {
 /* Ends the reporter if @allocated is NULL. */
 void *must(void *allocated) __attribute__((returns_nonnull));
 
-/* Appends the frames of the call at @offset in the file @module. */
+/* Appends the frames of the call at @offset in the file @module, unless main() has been reached. */
 void symbols_add_frames(struct stack *stack, const char *module, uint64_t offset);
+/* An empty address space of libdw's. */
+struct Dwfl *symbols_new_space(void);
+
+/* Appends the frames of the thread, as far as the copy of its stack goes. */
+void unwind_snapshot(struct stack *stack, const struct thread_snapshot *snapshot);
 
 /* False, having said why, if the file cannot be read or has a bad entry. */
 bool suppressions_read(const char *path);

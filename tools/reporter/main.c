@@ -21,18 +21,23 @@ void *must(void *allocated)
 	return allocated;
 }
 
-/* The stacks stop at main(), which spares loading libc's debugging information. */
-static bool has_reached_main(const struct stack *stack)
+static bool read_snapshot(FILE *stream, struct stack *stack)
 {
-	const char *outermost = stack->depth ? stack->frames[stack->depth - 1].function : NULL;
+	struct thread_snapshot *snapshot = must(malloc(stack->site.snapshot_size));
+	bool is_whole = fread(snapshot, stack->site.snapshot_size, 1, stream);
 
-	return outermost && !strcmp(outermost, "main");
+	if (is_whole)
+		unwind_snapshot(stack, snapshot);
+	free(snapshot);
+	return is_whole;
 }
 
 static bool read_stack(FILE *stream, struct stack *stack)
 {
 	if (!fread(&stack->site, sizeof(stack->site), 1, stream))
 		return false;
+	if (stack->site.snapshot_size)
+		return read_snapshot(stream, stack);
 	for (uint32_t i = 0; i < stack->site.depth; i++) {
 		struct frame_record frame;
 		char module[2 * PATH_MAX];
@@ -42,8 +47,7 @@ static bool read_stack(FILE *stream, struct stack *stack)
 		    fread(module, 1, frame.path_length, stream) != frame.path_length)
 			return false;
 		module[frame.path_length] = '\0';
-		if (!has_reached_main(stack))
-			symbols_add_frames(stack, module, frame.offset);
+		symbols_add_frames(stack, module, frame.offset);
 	}
 	return true;
 }
@@ -81,6 +85,10 @@ static bool read_findings(FILE *stream)
 			return true;
 		if (record.type == FINDING_NEW && !read_finding(stream, &record))
 			return false;
+		if (record.type == FINDINGS_NOTICE) {
+			complain("strict: %s[%d]: %s", record.program, record.pid, record.text);
+			fflush(stderr);
+		}
 		if (record.type == FINDING_COUNT && record.number < finding_count)
 			findings[record.number].record.count = record.count;
 	}

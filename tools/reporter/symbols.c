@@ -17,14 +17,20 @@ struct module {
 	Dwfl_Module *elf; /* NULL if the file cannot be read */
 };
 
-/* Each file is alone in an address space, where it lies as it was linked. */
-static Dwfl_Module *open_elf(const char *path)
+Dwfl *symbols_new_space(void)
 {
 	static const Dwfl_Callbacks callbacks = {
 		.find_elf = dwfl_build_id_find_elf,
 		.find_debuginfo = dwfl_standard_find_debuginfo,
 	};
-	Dwfl *space = must(dwfl_begin(&callbacks));
+
+	return must(dwfl_begin(&callbacks));
+}
+
+/* Each file is alone in an address space, where it lies as it was linked. */
+static Dwfl_Module *open_elf(const char *path)
+{
+	Dwfl *space = symbols_new_space();
 	Dwfl_Module *elf = dwfl_report_elf(space, path, path, -1, 0, true);
 
 	if (elf && !dwfl_report_end(space, NULL, NULL))
@@ -163,9 +169,8 @@ static const char *add_inlined(struct stack *stack, struct frame *place, Dwarf_D
 	return outer;
 }
 
-void symbols_add_frames(struct stack *stack, const char *path, uint64_t offset)
+static void add_frames_at(struct stack *stack, const struct module *module, uint64_t offset)
 {
-	const struct module *module = module_at(path);
 	struct frame place = { .module = module->path, .address = offset };
 	const char *function = NULL;
 	Dwarf_Die *unit = NULL;
@@ -184,4 +189,18 @@ void symbols_add_frames(struct stack *stack, const char *path, uint64_t offset)
 		function = add_inlined(stack, &place, unit, place.address - bias, function);
 	}
 	add_frame(stack, &place, function);
+}
+
+/* The stacks stop at main(), which spares loading libc's debugging information. */
+static bool has_reached_main(const struct stack *stack)
+{
+	const char *outermost = stack->depth ? stack->frames[stack->depth - 1].function : NULL;
+
+	return outermost && !strcmp(outermost, "main");
+}
+
+void symbols_add_frames(struct stack *stack, const char *path, uint64_t offset)
+{
+	if (!has_reached_main(stack))
+		add_frames_at(stack, module_at(path), offset);
 }

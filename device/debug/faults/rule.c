@@ -313,6 +313,7 @@ static int start(void)
 		.judge_verb = faults_judge_verb,
 		.pinning = strict_check_pinning,
 		.deregistering = strict_check_deregistration,
+		.wq_was_reset = sites_forget_receives,
 		.closing = strict_check_leaks,
 		.destroyed = acknowledgements_await_object,
 	};

@@ -16,9 +16,11 @@
 #include <unistd.h>
 
 #include "device/config/config.h"
+#include "device/debug/strict/strict.h"
 #include "device/server/call_stack.h"
 #include "device/server/request.h"
 #include "device/server/server.h"
+#include "ipc/thread_snapshot.h"
 #include "util/process_stat.h"
 
 /* Two findings are the same if these are equal. */
@@ -55,7 +57,7 @@ struct run {
 	FILE *stream;
 	char *bytes;
 	size_t size, sent;
-	bool is_complete;
+	bool is_complete, has_had_notice;
 };
 
 static struct list runs = LIST_INITIALIZER(runs);
@@ -248,7 +250,13 @@ static void write_site(FILE *stream, const struct site *site)
 
 	memcpy(record.program, site->program, sizeof(record.program));
 	memcpy(record.what, site->what, sizeof(record.what));
+	if (site->snapshot) {
+		record.depth = 0;
+		record.snapshot_size = (uint32_t)site->snapshot->size;
+	}
 	fwrite(&record, sizeof(record), 1, stream);
+	if (site->snapshot)
+		fwrite(site->snapshot, record.snapshot_size, 1, stream);
 	for (size_t i = 0; i < record.depth; i++) {
 		const struct call_frame *frame = &site->stack->frames[i];
 
@@ -327,6 +335,25 @@ void strict_report(enum strict_rule_id rule, const struct sites *sites, const ch
 			tell(run, &finding);
 }
 
+void strict_notice(const struct session *session, const char *format, ...)
+{
+	struct finding notice = { .identity.rule = STRICT_RULES, .record.type = FINDINGS_NOTICE };
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(notice.record.text, sizeof(notice.record.text), format, arguments);
+	va_end(arguments);
+	take_sites(&notice, SITES(site_of_process(session)));
+	write_to_log(&notice);
+	list_for_each_safe(&runs, struct run, run, link) {
+		if (run->is_complete || run->has_had_notice || !descends_from(session->id, run))
+			continue;
+		run->has_had_notice = true;
+		fwrite(&notice.record, sizeof(notice.record), 1, run->stream);
+		send_backlog(run);
+	}
+}
+
 static void forget_logged(void)
 {
 	tdestroy(logged, free);
@@ -335,6 +362,7 @@ static void forget_logged(void)
 
 static void session_closed(struct session *session)
 {
+	stale_note_exit(session);
 	if (list_is_empty(&sessions))
 		forget_logged();
 }

@@ -24,6 +24,7 @@ struct cq;
 struct qp;
 struct rq;
 struct session;
+struct thread_snapshot;
 struct uverbs_context;
 struct uverbs_object;
 
@@ -37,6 +38,7 @@ struct site {
 	int32_t pid;
 	char program[16];
 	char what[60]; /* "QP 17 was created" */
+	const struct thread_snapshot *snapshot; /* see site_of_load() */
 };
 
 struct sites {
@@ -58,8 +60,13 @@ struct site site_at(const struct session *session, const struct call_stack *stac
 /* A process, where no call of it is known. @session may be NULL. */
 struct site site_of_process(const struct session *session);
 
+/* A load that a watchpoint has caught. The site lasts only as long as @thread. */
+struct site site_of_load(const struct session *session, const struct thread_snapshot *thread);
+
 /* The post of the WQE at @position, until its slot is used again. */
 struct site site_of_send(const struct qp *qp, uint32_t position);
+struct site site_of_send_from(const struct qp *qp, const struct call_stack *stack);
+const struct call_stack *stack_of_send(const struct qp *qp, uint32_t position);
 /* The post of the receive at @position of its queue. */
 struct site site_of_receive(const struct rq *rq, uint32_t position);
 
@@ -75,11 +82,15 @@ void sites_note_sends(const struct qp *qp, uint32_t until, const struct call_sta
 void sites_swap_sends(const struct qp *qp, uint32_t one, uint32_t other);
 /* The next receives of the queue with @handle come from the call that is being served. */
 int sites_note_receiving(const struct uverbs_context *context, uint32_t handle);
-/* Its positions start again. */
+/* Their positions start again. */
+void sites_forget_receives(const struct rq *rq);
 void sites_forget_qp(const struct qp *qp);
 
 /* Tells the run that the process descends from, or every run if that is not known. */
 void strict_report(enum strict_rule_id rule, const struct sites *sites, const char *format, ...)
 	PRINTF_LIKE(3, 4);
+
+/* Says what cannot be checked in a process. A run hears only the first such notice. */
+void strict_notice(const struct session *session, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #endif

@@ -82,6 +82,7 @@ void strict_check_deregistration(const struct uverbs_mr *mr)
 
 	if (!config.strict)
 		return;
+	stale_note_deregistration(key);
 	for (uint32_t index = 1; index < fabric->qp_extent; index++) {
 		struct qp *qp = &tables.qps[index];
 

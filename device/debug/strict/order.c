@@ -20,12 +20,22 @@ static bool is_ordered_behind(const struct posting *posting, const struct postin
 	return posting->history == read->history && posting->fences > read->fences;
 }
 
+static bool has_fences(const struct posting *posting)
+{
+	return posting->history->qp->type != QP_SRD;
+}
+
+static const char *lack_of_order(const struct posting *posting)
+{
+	return has_fences(posting) ? "with no fence between them" : "and SRD keeps no order";
+}
+
 static void report_early_use(const struct posting *posting, const struct buffer *filled)
 {
 	const struct posting *read = filled->posting;
 	bool same_qp = read->history == posting->history;
 
-	strict_report(same_qp ? RULE_MISSING_FENCE : RULE_READ_BUFFER_USED,
+	strict_report(same_qp && has_fences(read) ? RULE_MISSING_FENCE : RULE_READ_BUFFER_USED,
 		      SITES(site_of_posting(posting), site_of_posting(read),
 			    site_of_qp(posting->history->qp)),
 		      "a %s on QP %u sends from the %u bytes at %#" PRIx64
@@ -33,7 +43,7 @@ static void report_early_use(const struct posting *posting, const struct buffer 
 		      opcode_name(posting->opcode), qp_number(posting->history->qp),
 		      filled->sge.length, filled->sge.address, opcode_name(read->opcode),
 		      qp_number(read->history->qp),
-		      same_qp ? "with no fence between them" : "and nothing orders two QPs");
+		      same_qp ? lack_of_order(read) : "and nothing orders two QPs");
 }
 
 /* Empty for a null MR, and for a buffer that will fail its request. */
@@ -65,6 +75,38 @@ static void check_payload(struct posting *posting, struct interval *landings)
 	}
 }
 
+static void note_sources(struct posting *posting)
+{
+	struct program *program = posting->history->program;
+
+	for (uint32_t i = 0; program->watch && i < posting->buffer_count; i++) {
+		struct interval range = addresses_of(&posting->buffers[i]);
+
+		if (stale_note_source(program, range.start, range.end, site_of_posting(posting)))
+			posting->digest_state = NO_DIGEST;
+	}
+}
+
+void order_note_inline(struct program *program, uint32_t qpn, uint64_t start, uint64_t end)
+{
+	struct interval *landing = interval_next(program->landings, start, end, NULL);
+	const struct buffer *filled =
+		landing ? container_of(landing, struct buffer, landing) : NULL;
+	struct site post = site_of_call("the send request was posted to QP %u", qpn);
+
+	stale_note_source(program, start, end, post);
+	if (!filled)
+		return;
+	strict_report(RULE_READ_BUFFER_USED,
+		      SITES(post, site_of_posting(filled->posting),
+			    site_of_qp(filled->posting->history->qp)),
+		      "a request on QP %u takes inline data from the %u bytes at %#" PRIx64
+		      " that a %s on QP %u has yet to fill, and no fence delays that copy",
+		      qpn, filled->sge.length, filled->sge.address,
+		      opcode_name(filled->posting->opcode),
+		      qp_number(filled->posting->history->qp));
+}
+
 static void add_landings(struct posting *read, struct interval **landings)
 {
 	for (uint32_t i = 0; i < read->buffer_count; i++) {
@@ -78,12 +120,6 @@ static void add_landings(struct posting *read, struct interval **landings)
 	}
 }
 
-static bool changes_remote_memory(const struct posting *posting)
-{
-	return posting->opcode == WR_WRITE ||
-	       (posting->opcode > WR_READ && posting->opcode <= WR_ATOMIC_WRITE);
-}
-
 static void check_target(const struct posting *posting)
 {
 	const struct history *history = posting->history;
@@ -92,19 +128,21 @@ static void check_target(const struct posting *posting)
 	{
 		const struct posting *read = container_of(source, struct posting, remote);
 
-		if (read->remote_key != posting->remote_key || is_ordered_behind(posting, read))
+		if (read->target != posting->target || read->remote_key != posting->remote_key ||
+		    is_ordered_behind(posting, read))
 			continue;
 		strict_report(RULE_MISSING_FENCE,
 			      SITES(site_of_posting(posting), site_of_posting(read),
 				    site_of_qp(history->qp)),
 			      "a %s on QP %u changes the peer's %u bytes at %#" PRIx64
-			      " that a READ has yet to fetch, with no fence between them",
+			      " that a READ has yet to fetch, %s",
 			      opcode_name(posting->opcode), qp_number(history->qp), read->length,
-			      read->remote.start);
+			      read->remote.start, lack_of_order(read));
 		return;
 	}
 }
 
+/* The targets of DC and SRD have no such limit for a program to set. */
 static void check_read_depth(struct posting *read)
 {
 	struct history *history = read->history;
@@ -130,16 +168,22 @@ static void check_read_depth(struct posting *read)
 static void note_follower(const struct posting *posting, struct posting *read)
 {
 	if (is_ordered_behind(posting, read) ||
-	    (changes_remote_memory(posting) && posting->remote.start < read->remote.end &&
+	    (posting_changes_remote_memory(posting) && posting->remote.start < read->remote.end &&
 	     read->remote.start < posting->remote.end)) {
 		read->follower = read->source_watched_until = 0;
 		read->history->newest_read = NULL;
-	} else if (!read->finished && !read->follower && posting->opcode <= WR_WRITE) {
+	} else if (!read->finished && !read->follower && posting->opcode <= WR_WRITE &&
+		   posting->target == read->target) {
 		read->follower = posting->serial;
-		read->follower_position = posting->position;
+		read->follower_stack = stack_of_send(posting->history->qp, posting->position);
 		/* The two are to leave together. */
 		read->held_until = now_ns() + STRICT_HOLD_NS;
 	}
+}
+
+static bool can_read(const struct qp *qp)
+{
+	return qp_is_connected(qp) || qp_is_dynamic(qp);
 }
 
 void order_note(struct posting *posting, const struct send_wr *wr)
@@ -152,14 +196,16 @@ void order_note(struct posting *posting, const struct send_wr *wr)
 	}
 	posting->fences = history->fences;
 	posting->remote_key = wr->key;
-	if (posting->opcode == WR_READ || changes_remote_memory(posting))
+	if (posting->opcode == WR_READ || posting_changes_remote_memory(posting))
 		posting->remote = (struct interval){ wr->remote.address,
 						     wr->remote.address + posting->length };
-	if (!posting_is_answered(posting))
+	if (!posting_is_answered(posting)) {
 		check_payload(posting, history->program->landings);
-	if (!qp_is_connected(history->qp))
+		note_sources(posting);
+	}
+	if (!can_read(history->qp))
 		return;
-	if (changes_remote_memory(posting) && posting->length)
+	if (posting_changes_remote_memory(posting) && posting->length)
 		check_target(posting);
 	if (history->newest_read)
 		note_follower(posting, history->newest_read);
@@ -167,6 +213,7 @@ void order_note(struct posting *posting, const struct send_wr *wr)
 		return;
 
 	add_landings(posting, &history->program->landings);
+	program_wish_inline_sources(history->program, true);
 	history->reads_since_fence++;
 	check_read_depth(posting);
 	if (posting->opcode != WR_READ || !posting->length)
@@ -179,19 +226,11 @@ void order_note(struct posting *posting, const struct send_wr *wr)
 
 static bool digest_source(const struct posting *read, uint32_t *digest)
 {
-	const struct qp *peer = peer_of(read->history->qp, NULL);
-	const struct key_use use = { read->remote_key, peer ? peer->pd : 0, ACCESS_REMOTE_READ,
-				     read->remote.start, read->length };
-	struct key *window;
 	struct span span;
-	bool taken;
 
-	if (!peer || remote_key_resolve(peer, &use, &span, &window) != VERDICT_DONE)
-		return false;
 	*digest = 0;
-	taken = digest_span(&span, 0, MIN_OF(read->length, LONGEST_WATCHED_SOURCE), digest);
-	remote_key_release(window);
-	return taken;
+	return posting_resolve_remote(read, &span) &&
+	       digest_span(&span, 0, MIN_OF(read->length, LONGEST_WATCHED_SOURCE), digest);
 }
 
 void order_release(struct posting *posting)
@@ -224,7 +263,7 @@ void order_finish(struct posting *posting, enum wc_status status)
 	struct history *history = posting->history;
 	struct interval **landings = &history->program->landings;
 
-	if (!posting_is_answered(posting) || !qp_is_connected(history->qp))
+	if (!posting_is_answered(posting) || !can_read(history->qp))
 		return;
 	for (uint32_t i = 0; i < posting->buffer_count; i++)
 		*landings = interval_remove(*landings, &posting->buffers[i].landing);
@@ -244,7 +283,7 @@ bool order_check_polled(struct posting *read)
 	if (digest_source(read, &digest) && digest != read->source_digest)
 		strict_report(
 			RULE_MISSING_FENCE,
-			SITES(site_of_send(qp, read->follower_position), site_of_posting(read),
+			SITES(site_of_send_from(qp, read->follower_stack), site_of_posting(read),
 			      site_of_qp(qp)),
 			"the peer has changed the source of a READ on QP %u, %u bytes at %#" PRIx64
 			", after a later message with no fence and before the READ's completion was polled",

@@ -126,6 +126,14 @@ static void report_inline(const struct strict_call *call)
 		call->qpns[0], call->count, call->limit);
 }
 
+static void report_reentry(enum strict_verb verb)
+{
+	strict_report(
+		RULE_QUEUE_REENTERED, SITES(site_of_call("the queue was entered again")),
+		"a thread %s that it is still inside, from a signal handler or after a jump out of one",
+		verb == VERB_POLL ? "polls a CQ" : "posts to a receive queue");
+}
+
 static int handle_call(struct request *request)
 {
 	const struct strict_call *call = request->payload;
@@ -139,8 +147,7 @@ static int handle_call(struct request *request)
 		return refuse(request, ENOMEM, "the daemon is out of memory");
 	switch (call->kind) {
 	case STRICT_ATTACH:
-		program->poll_flag =
-			(struct location){ program->process, .address = call->address };
+		program->wishes = (struct location){ program->process, .address = call->address };
 		return request_reply(request, &config.strict, sizeof(config.strict));
 	case STRICT_POLLING:
 		timing_note_poll(program);
@@ -149,6 +156,15 @@ static int handle_call(struct request *request)
 		return take_polled(request, call);
 	case STRICT_INLINE:
 		report_inline(call);
+		return 0;
+	case STRICT_REENTERED:
+		report_reentry(call->count);
+		return 0;
+	case STRICT_INLINE_SOURCE:
+		order_note_inline(program, call->qpns[0], call->address,
+				  call->address + call->count);
+		if (!program->landings && !program->watch)
+			program_wish_inline_sources(program, false);
 		return 0;
 	}
 	if (request_find_file(request, call->inode) ||

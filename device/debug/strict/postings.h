@@ -28,6 +28,8 @@ struct posting {
 	struct history *history;
 	uint64_t serial; /* counts its QP's requests, from 1 */
 	uint32_t position, length;
+	uint32_t peer_qpn; /* 0 unless it goes to a QP of this fabric */
+	uint64_t target; /* a hash that tells the targets of a DC or SRD QP apart */
 	uint8_t opcode;
 	bool signalled, takes_receive, released, finished;
 
@@ -44,7 +46,10 @@ struct posting {
 	bool is_one_read_too_many;
 	/* An unfenced message behind a READ, and the READ's source as that message left. */
 	uint64_t follower, source_watched_until;
-	uint32_t follower_position, source_digest;
+	const struct call_stack *follower_stack;
+	uint32_t source_digest;
+
+	bool is_watched; /* stale.c may know of it */
 
 	/* buffers.c */
 	enum {
@@ -64,7 +69,7 @@ struct posting {
 struct history {
 	struct qp *qp;
 	struct program *program;
-	struct list postings; /* oldest first */
+	struct list postings; /* by position */
 	uint32_t count;
 	uint64_t last_serial;
 	uint32_t noted_until; /* a position */
@@ -97,6 +102,12 @@ static inline bool posting_is_answered(const struct posting *posting)
 	return posting->opcode >= WR_READ && posting->opcode <= WR_FETCH_ADD;
 }
 
+static inline bool posting_changes_remote_memory(const struct posting *posting)
+{
+	return posting->opcode == WR_WRITE ||
+	       (posting->opcode > WR_READ && posting->opcode <= WR_ATOMIC_WRITE);
+}
+
 static inline struct site site_of_posting(const struct posting *posting)
 {
 	return site_of_send(posting->history->qp, posting->position);
@@ -106,13 +117,23 @@ static inline struct site site_of_posting(const struct posting *posting)
 
 /* The oldest request of @qp, if it has been noted. */
 struct posting *oldest_posting(const struct qp *qp);
+/* How far past @position the noted requests of @qp reach, or 0. */
+uint32_t postings_noted_from(const struct qp *qp, uint32_t position);
 /* The QP of this fabric that @qp is connected to, or else that @wr names; or NULL. */
 struct qp *peer_of(const struct qp *qp, const struct send_wr *wr);
+/* Likewise, for a request that has been noted. */
+struct qp *posting_peer(const struct posting *posting);
+/* The peer's bytes that a READ or WRITE names. False if they cannot be reached now. */
+bool posting_resolve_remote(const struct posting *posting, struct span *span);
+/* Until no buffer of @program waits for data, it is to tell of all that it sends, at the post. */
+void postings_watch_sources(struct program *program);
 /* The program has polled a send completion of @qp. False if it must wait, and say so again. */
 bool postings_polled(const struct qp *qp);
 
 /* order.c: what a request may assume of the READs before it. */
 void order_note(struct posting *posting, const struct send_wr *wr);
+/* The program is about to copy the bytes from @start to @end into a WQE. */
+void order_note_inline(struct program *program, uint32_t qpn, uint64_t start, uint64_t end);
 void order_release(struct posting *posting);
 void order_finish(struct posting *posting, enum wc_status status);
 /* False while the program must wait. */
@@ -143,6 +164,16 @@ void timing_release(struct posting *posting);
 void timing_finish(struct posting *posting);
 /* Releases what waits for @program to poll. */
 void timing_note_poll(struct program *program);
+
+/* stale.c: a buffer is not used before its data has come. */
+void stale_note_read(struct posting *read);
+/* 0, or how long a lead @flag needs over @data. It is then held back first. */
+uint64_t stale_note_overtaking(struct posting *flag, struct posting *data);
+/* @post sends the bytes from @start to @end. True if that has had a finding. */
+bool stale_note_source(struct program *program, uint64_t start, uint64_t end, struct site post);
+/* For a watched request that is about to be released. As timing_hold(). */
+uint64_t stale_hold(struct posting *posting, uint64_t now);
+void stale_finish(const struct posting *posting, enum wc_status status);
 
 /* memory.c. Until the next call, pages are reached on behalf of @posting, which may be NULL. */
 void memory_blame(const struct posting *posting);

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "device/config/config.h"
+#include "device/datapath/memory/memory.h"
 #include "device/datapath/memory/resources.h"
+#include "ipc/strict_calls.h"
 #include "util/clock.h"
 
 #define CERTAIN_STALLS 8
@@ -59,6 +61,14 @@ struct program *program_hold(uint32_t process)
 	if (program)
 		program->references++;
 	return program;
+}
+
+void program_wish_inline_sources(struct program *program, bool wanted)
+{
+	if (program->wishes.address && program->tells_inline_sources != wanted)
+		location_store32(&program->wishes, offsetof(struct strict_wishes, inline_sources),
+				 wanted);
+	program->tells_inline_sources = wanted;
 }
 
 uint64_t program_stall(struct program *program, enum race race, uint64_t occasion)

@@ -15,6 +15,14 @@ enum race {
 	RACES
 };
 
+#define WATCHED_POSTS 64
+
+/* A call that posts, and how many of its requests' buffers have been watched. */
+struct watched_post {
+	const struct call_stack *stack;
+	unsigned int count;
+};
+
 struct program {
 	uint32_t process;
 	unsigned int references;
@@ -24,7 +32,7 @@ struct program {
 	const struct call_stack *stream_stack; /* of its post_stream */
 
 	/* timing.c */
-	struct location poll_flag; /* see STRICT_ATTACH. No address if its polls cannot be seen */
+	struct location wishes; /* see STRICT_ATTACH. No address if its polls cannot be seen */
 	bool poll_is_asked;
 	uint64_t polled_at;
 	uint64_t read_patience, send_patience;
@@ -33,9 +41,14 @@ struct program {
 
 	/* The buffers of its READs and atomics that are under way, by address. */
 	struct interval *landings;
+	bool tells_inline_sources;
 	/* When data last left for it, as buffers.c counts time. */
 	uint64_t last_inbound;
 	bool sleeps_on_completions; /* it has been told so */
+
+	/* stale.c */
+	struct buffer_watch *watch; /* of a buffer of its own */
+	struct watched_post watched_posts[WATCHED_POSTS];
 
 	/* memory.c */
 	struct interval *freed_blocks;
@@ -46,6 +59,9 @@ struct program {
 struct program *program_of(uint32_t process);
 struct program *program_hold(uint32_t process);
 void program_put(struct program *program);
+
+/* Whether it is to send STRICT_INLINE_SOURCE. */
+void program_wish_inline_sources(struct program *program, bool wanted);
 
 /*
  * How long to stall for @race this time, or 0. The first few stalls are certain, and long enough for

@@ -2,7 +2,7 @@
 /* SRD promises no order, so strict mode lets its WQEs overtake each other, as the seed decides. */
 #include "device/config/config.h"
 #include "device/core/core.h"
-#include "device/datapath/queue/send_queue.h"
+#include "device/debug/strict/postings.h"
 #include "device/debug/strict/strict.h"
 
 #define FURTHEST 7
@@ -33,20 +33,23 @@ static uint32_t distance_at(uint32_t position)
 uint64_t strict_reorder(struct qp *qp, uint32_t position)
 {
 	struct shuffle *shuffle = &shuffles[qp_index(qp)];
-	uint32_t distance = distance_at(position), posted;
+	uint32_t distance = distance_at(position), noted;
 	uint64_t now;
 
-	if (qp->type != QP_SRD || (int32_t)(position - shuffle->position) < 0 ||
-	    !ops_of(&qp->sq)->sq_posted(qp, &posted))
+	if (qp->type != QP_SRD || (int32_t)(position - shuffle->position) < 0)
+		return 0;
+	/* The rules go by the order of the posts, so a WQE moves only once it has been noted. */
+	noted = postings_noted_from(qp, position);
+	if (!noted)
 		return 0;
 	now = now_ns();
-	if (distance && posted - position == 1) {
+	if (distance && noted == 1) {
 		if (!shuffle->waits_until)
 			shuffle->waits_until = now + (position ? WAIT_NS : FIRST_WAIT_NS);
 		if (now < shuffle->waits_until)
 			return shuffle->waits_until;
 	}
 	*shuffle = (struct shuffle){ position + 1 };
-	distance = MIN_OF(distance, MIN_OF(posted - position, qp->sq.entries) - 1);
+	distance = MIN_OF(distance, MIN_OF(noted, qp->sq.entries) - 1);
 	return distance && engine_sq_swap(qp, position, position + distance) ? now : 0;
 }

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Takes each posting through its life (postings.h), as the engine and the program tell of it. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "device/config/config.h"
 #include "device/datapath/entry/doorbell.h"
+#include "device/datapath/memory/keys.h"
 #include "device/datapath/memory/resources.h"
 #include "device/datapath/state/post_stream.h"
 #include "device/datapath/transport/rendezvous.h"
@@ -32,11 +34,36 @@ struct qp *peer_of(const struct qp *qp, const struct send_wr *wr)
 	return qpn && qp_number(qp_slot(qpn)) == qpn ? qp_slot(qpn) : NULL;
 }
 
+struct qp *posting_peer(const struct posting *posting)
+{
+	uint32_t qpn = posting->peer_qpn;
+
+	return qpn && qp_number(qp_slot(qpn)) == qpn ? qp_slot(qpn) : NULL;
+}
+
+/* Only this thread can invalidate a window, so that need not stay locked. */
+bool posting_resolve_remote(const struct posting *posting, struct span *span)
+{
+	const struct qp *peer = posting_peer(posting);
+	const struct key_use use = { posting->remote_key, peer ? peer->pd : 0,
+				     posting->opcode == WR_READ ? ACCESS_REMOTE_READ :
+								  ACCESS_REMOTE_WRITE,
+				     posting->remote.start, posting->length };
+	struct key *window;
+
+	if (!peer || remote_key_resolve(peer, &use, span, &window) != VERDICT_DONE)
+		return false;
+	remote_key_release(window);
+	return true;
+}
+
 /* Polls are matched to postings by counting, so every completion must be polled, and in order. */
 static bool can_see_polls(const struct qp *qp, const struct program *program)
 {
-	return program->poll_flag.address && !tables.cqs[qp->send_cq].ignores_overrun &&
-	       !qp->remote && (qp_is_connected(qp) || (qp->type == QP_UD && !fabric->wire_open));
+	bool names_targets = qp->type == QP_UD || qp_is_dynamic(qp);
+
+	return program->wishes.address && !tables.cqs[qp->send_cq].ignores_overrun && !qp->remote &&
+	       (qp_is_connected(qp) || (names_targets && !fabric->wire_open));
 }
 
 static struct history *history_of(struct qp *qp)
@@ -75,6 +102,13 @@ struct posting *oldest_posting(const struct qp *qp)
 	return unfinished_at(qp, qp->requester.head);
 }
 
+uint32_t postings_noted_from(const struct qp *qp, uint32_t position)
+{
+	const struct history *history = histories[qp_index(qp)];
+
+	return history ? (uint32_t)MAX_OF((int32_t)(history->noted_until - position), 0) : 0;
+}
+
 static void finish(struct posting *posting, enum wc_status status)
 {
 	struct history *history = posting->history;
@@ -87,6 +121,8 @@ static void finish(struct posting *posting, enum wc_status status)
 	memory_blame(NULL);
 	timing_finish(posting);
 	order_finish(posting, status);
+	if (posting->is_watched)
+		stale_finish(posting, status);
 }
 
 static void forget(struct posting *posting)
@@ -109,6 +145,13 @@ static void end_stream(const struct program *program)
 {
 	if (process_is_alive(program->process))
 		stream_of(program)->qpn = 0;
+}
+
+/* A stream's poster would load the buffers itself, for their digest. */
+void postings_watch_sources(struct program *program)
+{
+	end_stream(program);
+	program_wish_inline_sources(program, true);
 }
 
 void strict_forget_qp(const struct qp *qp)
@@ -146,10 +189,18 @@ static bool is_buffer(const struct send_wr *wr, uint32_t index)
 	return !wr->status && !(wr->inline_sges >> index & 1) && wr->sges[index].length;
 }
 
+static uint64_t hash_target(const struct send_wr *wr)
+{
+	uint64_t halves[2];
+
+	memcpy(halves, wr->target.av.dgid, sizeof(halves));
+	return mix_bits(mix_bits(mix_bits(wr->target.qpn) + halves[0]) + halves[1]);
+}
+
 static struct posting *add_posting(struct history *history, const struct send_wr *wr)
 {
 	struct posting *posting = malloc(sizeof(*posting) + wr->sge_count * sizeof(struct buffer));
-	const struct qp *qp = history->qp;
+	const struct qp *qp = history->qp, *peer = peer_of(qp, wr);
 
 	if (!posting)
 		return NULL;
@@ -158,6 +209,8 @@ static struct posting *add_posting(struct history *history, const struct send_wr
 		.serial = ++history->last_serial,
 		.position = wr->position,
 		.length = wr->length,
+		.peer_qpn = peer ? qp_number(peer) : 0,
+		.target = qp_is_dynamic(qp) ? hash_target(wr) : 0,
 		.opcode = wr->status ? WR_UNKNOWN : wr->opcode,
 		.signalled = qp->signals_all || wr->flags & (WR_SIGNALED | WR_AWAITED),
 		.takes_receive = wr->opcode == WR_SEND || wr->flags & WR_IMMEDIATE,
@@ -254,8 +307,8 @@ static void offer_stream(const struct history *history, const struct call_stack 
 	struct program *program = history->program;
 	struct post_stream *stream = stream_of(program);
 
-	if (program->landings || history->reads_since_fence || history->newest_read ||
-	    timing_may_rush(history->qp))
+	if (program->landings || program->watch || history->reads_since_fence ||
+	    history->newest_read || timing_may_rush(history->qp))
 		return;
 	program->stream_stack = stack;
 	stream->position = history->noted_until;
@@ -289,6 +342,19 @@ bool strict_note_sends(struct qp *qp, uint32_t streamer)
 	return true;
 }
 
+/* A history stays in the order in which its requests complete. */
+static void swap_places(struct list *one, struct list *other)
+{
+	struct list mark;
+
+	list_append(one, &mark);
+	list_remove(one);
+	list_append(other, one);
+	list_remove(other);
+	list_append(&mark, other);
+	list_remove(&mark);
+}
+
 /* A WQE that has yet to be noted moves with no posting, and the other is noted again. */
 void strict_swapping(struct qp *qp, uint32_t one, uint32_t other)
 {
@@ -300,6 +366,9 @@ void strict_swapping(struct qp *qp, uint32_t one, uint32_t other)
 		second->position = one;
 		first->history->unfinished[ring_slot(&qp->sq, other)] = first;
 		first->history->unfinished[ring_slot(&qp->sq, one)] = second;
+		swap_places(&first->link, &second->link);
+		if (first->serial < second->serial)
+			stale_note_overtaking(second, first);
 		return;
 	}
 	if (first)
@@ -341,6 +410,8 @@ uint64_t strict_admit(struct qp *qp, struct send_wr *wr)
 	if (!posting)
 		return history->noting ? now : 0;
 	held_until = posting == history->noting ? now : timing_hold(posting, now);
+	if (!held_until && posting->is_watched && !posting->released)
+		held_until = stale_hold(posting, now);
 	if (held_until)
 		return held_until;
 

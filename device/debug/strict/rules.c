@@ -26,6 +26,10 @@ const struct strict_rule strict_rules[STRICT_RULES] = {
 		"read-buffer-used",
 		"the buffer of a READ or an atomic belongs to the NIC until that completes",
 	},
+	[RULE_FLAG_OVERTAKES_DATA] = {
+		"flag-overtakes-data",
+		"nothing orders two QPs, nor SRD's requests, so a flag follows its data on one ordered QP, or after its completion",
+	},
 	[RULE_STALE_MR] = {
 		"stale-mr",
 		"an MR keeps the pages that it was registered with, so memory is deregistered before it is given up",
@@ -55,6 +59,10 @@ const struct strict_rule strict_rules[STRICT_RULES] = {
 	[RULE_UNBALANCED_POLL] = {
 		"unbalanced-poll",
 		"ibv_end_poll follows each ibv_start_poll that succeeds, and no other",
+	},
+	[RULE_QUEUE_REENTERED] = {
+		"queue-reentered",
+		"a provider holds a queue's lock during a call, so a signal handler leaves that queue alone",
 	},
 	[RULE_UNACKNOWLEDGED_EVENTS] = {
 		"unacknowledged-events",

@@ -10,6 +10,7 @@
 #include "device/server/call_stack.h"
 #include "device/uverbs/context.h"
 #include "device/uverbs/ethernet.h"
+#include "ipc/thread_snapshot.h"
 
 /* The posts of a ring, for the lap of it that ends at `noted_until`. */
 struct post_log {
@@ -68,6 +69,19 @@ struct site site_of_call(const char *format, ...)
 	va_start(arguments, format);
 	site = make_site(request->session, call_stack_of(request), format, arguments);
 	va_end(arguments);
+	return site;
+}
+
+/* The instruction alone tells repeats apart. The reporter finds its callers. */
+struct site site_of_load(const struct session *session, const struct thread_snapshot *thread)
+{
+	uint64_t load = thread->registers[REGISTER_IP] - 1;
+	const struct snapshot_mapping *code = snapshot_mapping_at(thread, load);
+	struct site site =
+		site_at(session, call_stack_at(code->path, load - code->start + code->offset),
+			"the buffer was read");
+
+	site.snapshot = thread;
 	return site;
 }
 
@@ -165,11 +179,20 @@ void sites_swap_sends(const struct qp *qp, uint32_t one, uint32_t other)
 	log->stacks[ring_slot(&qp->sq, other)] = first;
 }
 
+const struct call_stack *stack_of_send(const struct qp *qp, uint32_t position)
+{
+	return stack_of_post(send_logs[qp_index(qp)], &qp->sq, position);
+}
+
+struct site site_of_send_from(const struct qp *qp, const struct call_stack *stack)
+{
+	return site_at(strict_session_of(qp), stack, "the send request was posted to QP %u",
+		       qp_number(qp));
+}
+
 struct site site_of_send(const struct qp *qp, uint32_t position)
 {
-	return site_at(strict_session_of(qp),
-		       stack_of_post(send_logs[qp_index(qp)], &qp->sq, position),
-		       "the send request was posted to QP %u", qp_number(qp));
+	return site_of_send_from(qp, stack_of_send(qp, position));
 }
 
 static const struct rq *rq_with_handle(const struct uverbs_context *context, uint32_t handle)
@@ -228,10 +251,15 @@ struct site site_of_receive(const struct rq *rq, uint32_t position)
 	return site;
 }
 
+void sites_forget_receives(const struct rq *rq)
+{
+	if (receive_logs[rq_index(rq)])
+		receive_logs[rq_index(rq)]->noted_until = 0;
+}
+
 void sites_forget_qp(const struct qp *qp)
 {
-	if (receive_logs[qp_index(qp)])
-		receive_logs[qp_index(qp)]->noted_until = 0;
+	sites_forget_receives(&tables.rqs[qp_index(qp)]);
 	if (!send_logs[qp_index(qp)])
 		return;
 	free(send_logs[qp_index(qp)]);

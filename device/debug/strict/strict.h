@@ -30,6 +30,10 @@ void strict_note_rnr(const struct qp *qp, uint8_t timer);
 void strict_swapping(struct qp *qp, uint32_t one, uint32_t other);
 void strict_report_overrun(struct cq *cq);
 
+/* No later load of a watched buffer in that MR, or of that process, can be a second look. */
+void stale_note_deregistration(uint32_t key);
+void stale_note_exit(const struct session *session);
+
 /* Notes the posts that the process of @qp has made without waiting. */
 void strict_catch_up(const struct qp *qp);
 void strict_forget_qp(const struct qp *qp);

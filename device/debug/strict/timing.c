@@ -15,10 +15,12 @@
 #include "device/datapath/transport/transport.h"
 #include "device/debug/strict/postings.h"
 #include "device/debug/strict/strict.h"
+#include "ipc/strict_calls.h"
 
 #define PATIENCE_DIVISOR 4
 /* The overtaker may itself be stuck. */
 #define LONGEST_OVERTAKING_NS (250 * NS_PER_MS)
+#define WATCHED_HOLD_NS (16 * NS_PER_MS)
 /* A shorter RNR wait that is retried for ever is flow control, and no mistake. */
 #define SHORTEST_RNR_STALL_NS (10 * NS_PER_MS)
 
@@ -55,6 +57,7 @@ static void overtake(struct posting *posting, struct posting *earlier)
 	if (!earlier || earlier->history == history || history->overtaken)
 		return;
 	posting->lead = program_stall(history->program, RACE_OF_QPS, history->program->posts);
+	posting->lead = stale_note_overtaking(posting, earlier) ?: posting->lead;
 	if (!posting->lead)
 		return;
 	posting->overtakes = earlier;
@@ -68,28 +71,6 @@ static void park(struct history *history)
 {
 	if (list_is_empty(&history->parked))
 		list_append(&history->program->parked, &history->parked);
-}
-
-void timing_note(struct posting *posting, const struct send_wr *wr)
-{
-	struct history *history = posting->history;
-	struct program *program = history->program;
-
-	posting->posted_at = now_ns();
-	posting->held_until = posting->posted_at + STRICT_HOLD_NS;
-	program->posts++;
-	/* The connection manager's messages belong to no program. */
-	if (history->qp->context)
-		overtake(posting, program->newest);
-	program->newest = posting;
-	/* Already, so that a poll runs the QPs in the order of their posts. */
-	park(history);
-	/* The peer may be waiting for this one. */
-	if ((history->reads_since_fence || history->sources) && !posting_is_answered(posting))
-		history->hurried = posting->serial;
-	history->receives_needed += posting->takes_receive;
-	if (posting->takes_receive && history->qp->context && would_beat_its_receive(posting, wr))
-		history->rushed = posting->serial;
 }
 
 static bool has_sibling(struct history *history)
@@ -118,16 +99,43 @@ static bool waits_for_poll(const struct posting *posting)
 	struct history *history = posting->history;
 	const struct program *program = history->program;
 
-	return program->poll_flag.address && posting->posted_at > program->polled_at &&
+	return program->wishes.address && posting->posted_at > program->polled_at &&
 	       posting->serial > history->hurried &&
 	       (posting_is_answered(posting) || has_sibling(history)) &&
 	       !is_armed(history->qp->send_cq) && !is_armed(history->qp->receive_cq);
 }
 
+void timing_note(struct posting *posting, const struct send_wr *wr)
+{
+	struct history *history = posting->history;
+	struct program *program = history->program;
+
+	if (posting_is_answered(posting))
+		stale_note_read(posting);
+	posting->posted_at = now_ns();
+	posting->held_until = posting->posted_at + STRICT_HOLD_NS;
+	/* It will wait for no poll, so the program needs other time in which to look too early. */
+	if (posting->is_watched && !waits_for_poll(posting))
+		posting->held_until += WATCHED_HOLD_NS;
+	program->posts++;
+	/* The connection manager's messages belong to no program. */
+	if (history->qp->context)
+		overtake(posting, program->newest);
+	program->newest = posting;
+	/* Already, so that a poll runs the QPs in the order of their posts. */
+	park(history);
+	/* The peer may be waiting for this one. */
+	if ((history->reads_since_fence || history->sources) && !posting_is_answered(posting))
+		history->hurried = posting->serial;
+	history->receives_needed += posting->takes_receive;
+	if (posting->takes_receive && history->qp->context && would_beat_its_receive(posting, wr))
+		history->rushed = posting->serial;
+}
+
 static void ask_for_poll(struct program *program)
 {
 	if (!program->poll_is_asked)
-		location_store32(&program->poll_flag, 0, true);
+		location_store32(&program->wishes, offsetof(struct strict_wishes, poll), true);
 	program->poll_is_asked = true;
 }
 

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Puts strict mode's ops into each context that the program opens. */
+#include <sched.h>
+
 #include "preload/hooks/connection.h"
 #include "preload/hooks/device.h"
 #include "preload/verbs/strict/strict.h"
 
 atomic_bool fabric_is_strict;
+struct strict_wishes daemon_wishes;
 
-/* See STRICT_ATTACH. */
-static _Atomic uint32_t requests_wait;
 static struct originals states = { sizeof(struct strict_state) };
 
 struct strict_state *strict_state_add(const void *object)
@@ -38,13 +39,28 @@ bool tell_daemon(int context_fd, struct strict_call *call)
 
 void release_requests(void)
 {
-	if (requests_wait && atomic_exchange(&requests_wait, 0))
+	if (daemon_wishes.poll && atomic_exchange(&daemon_wishes.poll, 0))
 		tell_daemon(-1, &(struct strict_call){ .kind = STRICT_POLLING });
+}
+
+bool strict_lock(struct strict_lock *lock, enum strict_verb verb)
+{
+	pthread_t self = pthread_self(), holder = 0;
+
+	for (; !atomic_compare_exchange_strong(&lock->holder, &holder, self); holder = 0) {
+		if (pthread_equal(holder, self)) {
+			tell_daemon(-1, &(struct strict_call){ .kind = STRICT_REENTERED,
+							       .count = verb });
+			return false;
+		}
+		sched_yield();
+	}
+	return true;
 }
 
 static bool attach(const struct ibv_context *context)
 {
-	struct strict_call call = { .kind = STRICT_ATTACH, .address = (uintptr_t)&requests_wait };
+	struct strict_call call = { .kind = STRICT_ATTACH, .address = (uintptr_t)&daemon_wishes };
 	uint64_t inode;
 
 	return device_identify(context->cmd_fd, &inode) == TOKEN_UVERBS && tell_daemon(-1, &call);

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* A QP is granted exactly the inline room that it asks for, whatever its provider has to spare. */
+/*
+ * Inline data. A QP is granted exactly the room that it asks for, whatever its provider has to spare.
+ * No WQE shows where that data came from, which matters while some buffer waits to be filled.
+ */
 #include "preload/verbs/library.h"
 #include "preload/verbs/strict/strict.h"
 
@@ -15,6 +18,16 @@ static void check_inline(const struct ibv_qp *qp, uint64_t length)
 						   .limit = state->inline_asked });
 }
 
+static void tell_of_source(const struct ibv_qp *qp, uint64_t address, uint64_t length)
+{
+	if (daemon_wishes.inline_sources && length)
+		tell_daemon(-1,
+			    &(struct strict_call){ .kind = STRICT_INLINE_SOURCE,
+						   .qpns = { qp->qp_num },
+						   .address = address,
+						   .count = (uint32_t)MIN_OF(length, UINT32_MAX) });
+}
+
 static bool is_inline(const struct ibv_send_wr *wr)
 {
 	return wr->send_flags & IBV_SEND_INLINE &&
@@ -26,8 +39,10 @@ int strict_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_sen
 	for (const struct ibv_send_wr *wr = list; wr; wr = wr->next) {
 		uint64_t length = 0;
 
-		for (int i = 0; is_inline(wr) && i < wr->num_sge; i++)
+		for (int i = 0; is_inline(wr) && i < wr->num_sge; i++) {
+			tell_of_source(qp, wr->sg_list[i].addr, wr->sg_list[i].length);
 			length += wr->sg_list[i].length;
+		}
 		if (length)
 			check_inline(qp, length);
 	}
@@ -36,6 +51,7 @@ int strict_post_send(struct ibv_qp *qp, struct ibv_send_wr *list, struct ibv_sen
 
 static void set_inline_data(struct ibv_qp_ex *qp, void *address, size_t length)
 {
+	tell_of_source(&qp->qp_base, (uintptr_t)address, length);
 	check_inline(&qp->qp_base, length);
 	strict_state_of(qp)->provided.qp.wr_set_inline_data(qp, address, length);
 }
@@ -45,8 +61,10 @@ static void set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 {
 	uint64_t length = 0;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		tell_of_source(&qp->qp_base, (uintptr_t)list[i].addr, list[i].length);
 		length += list[i].length;
+	}
 	check_inline(&qp->qp_base, length);
 	strict_state_of(qp)->provided.qp.wr_set_inline_data_list(qp, count, list);
 }

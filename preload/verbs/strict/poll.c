@@ -29,7 +29,7 @@ static void end_batch(struct ibv_cq_ex *cq, struct cq_state *state)
 {
 	provided(cq)->end_poll(cq);
 	state->in_batch = 0;
-	pthread_mutex_unlock(&state->polling);
+	strict_unlock(&state->polling);
 }
 
 /* A provider would deadlock. The batch is ended for the program, so that its run can end too. */
@@ -54,12 +54,15 @@ static void note_idle(bool is_idle)
 	spin_again(&spinner);
 }
 
-static void begin_poll(struct ibv_cq *cq, struct cq_state *state)
+/* False if the poll is to find nothing. */
+static bool begin_poll(struct ibv_cq *cq, struct cq_state *state)
 {
 	expect_no_batch(cq, state, STRICT_POLL_IN_BATCH);
 	release_requests();
-	pthread_mutex_lock(&state->polling);
+	if (!strict_lock(&state->polling, VERB_POLL))
+		return false;
 	state->polled_since_arming = true;
+	return true;
 }
 
 static void note_drained(struct cq_state *state, bool drained)
@@ -102,12 +105,13 @@ int strict_poll_cq(struct ibv_cq *cq, int wanted, struct ibv_wc *wc)
 
 	if (!state)
 		return -ENOMEM;
-	begin_poll(cq, &state->cq);
+	if (!begin_poll(cq, &state->cq))
+		return 0;
 	taken = provided_for(cq->context)->context.ops.poll_cq(cq, wanted, wc);
 	note_drained(&state->cq, taken < wanted);
 	if (taken > 0)
 		tell_of_sends(wc, taken);
-	pthread_mutex_unlock(&state->cq.polling);
+	strict_unlock(&state->cq.polling);
 	note_idle(!taken);
 	for (int i = 0; i < taken; i++)
 		if (wc[i].status)
@@ -132,10 +136,11 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 	struct cq_state *state = &strict_state_of(cq)->cq;
 	int error;
 
-	begin_poll(ibv_cq_ex_to_cq(cq), state);
+	if (!begin_poll(ibv_cq_ex_to_cq(cq), state))
+		return ENOENT;
 	error = note_step(cq, state, provided(cq)->start_poll(cq, attr));
 	if (error)
-		pthread_mutex_unlock(&state->polling);
+		strict_unlock(&state->polling);
 	else
 		state->in_batch = pthread_self();
 	note_idle(error);

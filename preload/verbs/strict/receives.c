@@ -7,50 +7,47 @@
 #include "preload/verbs/library.h"
 #include "preload/verbs/strict/strict.h"
 
-/* The caller unlocks after its post, so that no other thread's stack is taken for its own. */
-static struct strict_state *begin_post(const void *queue, const struct ibv_context *context,
-				       uint32_t handle)
+/* Returns an errno, or else locks the queue, so that no other thread's stack is taken for this one's. */
+static int begin_post(const void *queue, const struct ibv_context *context, uint32_t handle,
+		      struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	struct strict_state *state = strict_state_add(queue);
 	uint64_t stack = hash_call_stack();
 
-	if (!state)
-		return NULL;
-	pthread_mutex_lock(&state->receiving);
-	if (stack != state->receive_stack)
+	if (!state || !strict_lock(&state->receiving, VERB_POST_RECEIVE)) {
+		*bad_wr = wr;
+		return state ? EDEADLK : ENOMEM;
+	}
+	if (atomic_exchange(&state->receive_stack, stack) != stack)
 		tell_daemon(context->cmd_fd,
 			    &(struct strict_call){ .kind = STRICT_RECEIVING, .handle = handle });
-	state->receive_stack = stack;
-	return state;
+	return 0;
 }
 
-static int end_post(struct strict_state *state, int result)
+static int end_post(const void *queue, int result)
 {
-	if (state)
-		pthread_mutex_unlock(&state->receiving);
+	strict_unlock(&strict_state_of(queue)->receiving);
 	return result;
 }
 
 int strict_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	struct strict_state *state = begin_post(qp, qp->context, qp->handle);
-
-	return end_post(state, provided_for(qp->context)->context.ops.post_recv(qp, wr, bad_wr));
+	return begin_post(qp, qp->context, qp->handle, wr, bad_wr) ?:
+								     end_post(qp,
+									      provided_for(qp->context)->context.ops.post_recv(qp, wr, bad_wr));
 }
 
 int strict_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	struct strict_state *state = begin_post(srq, srq->context, srq->handle);
-
-	return end_post(state,
-			provided_for(srq->context)->context.ops.post_srq_recv(srq, wr, bad_wr));
+	return begin_post(srq, srq->context, srq->handle, wr, bad_wr) ?:
+		       end_post(srq, provided_for(srq->context)
+					     ->context.ops.post_srq_recv(srq, wr, bad_wr));
 }
 
 static int post_wq_recv(struct ibv_wq *wq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	struct strict_state *state = begin_post(wq, wq->context, wq->handle);
-
-	return end_post(state, strict_state_of(wq)->provided.wq.post_recv(wq, wr, bad_wr));
+	return begin_post(wq, wq->context, wq->handle, wr, bad_wr) ?:
+		       end_post(wq, strict_state_of(wq)->provided.wq.post_recv(wq, wr, bad_wr));
 }
 
 struct ibv_wq *strict_create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr)

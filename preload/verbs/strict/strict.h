@@ -13,9 +13,22 @@
 #include "ipc/strict_calls.h"
 #include "preload/verbs/originals.h"
 
+/* Unlike a mutex, it knows at every instant whether a signal handler has interrupted its holder. */
+struct strict_lock {
+	_Atomic pthread_t holder;
+};
+
+/* False if this thread holds it already, which is then reported as a mistake in @verb. */
+bool strict_lock(struct strict_lock *lock, enum strict_verb verb);
+
+static inline void strict_unlock(struct strict_lock *lock)
+{
+	lock->holder = 0;
+}
+
 struct cq_state {
 	/* Held from a poll until the daemon has heard of it, so that it hears of them in order. */
-	pthread_mutex_t polling;
+	struct strict_lock polling;
 	_Atomic pthread_t in_batch; /* the thread between ibv_start_poll() and ibv_end_poll() */
 	_Atomic pthread_t armed_by; /* 0 once a poll has drained it, or its event has come */
 	atomic_bool drained, polled_since_arming;
@@ -37,8 +50,8 @@ struct strict_state {
 	struct cq_state cq;
 	bool limits_inline;
 	uint32_t inline_asked;
-	pthread_mutex_t receiving;
-	uint64_t receive_stack; /* the hash of the one that the daemon has, or 0 */
+	struct strict_lock receiving;
+	_Atomic uint64_t receive_stack; /* the hash of the one that the daemon has, or 0 */
 };
 
 /* Does nothing unless the fabric is strict. @opened may be NULL. */
@@ -46,6 +59,7 @@ void strict_intercept(struct ibv_context *opened);
 
 /* Whether some context has been intercepted. */
 extern atomic_bool fabric_is_strict;
+extern struct strict_wishes daemon_wishes;
 
 /* As originals_add() and originals_of(). */
 struct strict_state *strict_state_add(const void *object);
