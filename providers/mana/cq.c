@@ -2,7 +2,7 @@
 /* Completion queues: creation, and the doorbell. */
 #include <inttypes.h>
 
-#include "providers/mana/mana.h"
+#include "providers/mana/cqe.h"
 
 #define OFFERED_WC_FLAGS (IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_CVLAN)
 
@@ -121,25 +121,33 @@ struct ibv_cq *mana_create_cq(struct ibv_context *context, int depth,
 	return ibv_cq_ex_to_cq(mana_create_cq_ex(context, &attr));
 }
 
-/*
- * Called with the doorbell lock. The NIC wants each position to lie beyond the last, so arming
- * again with no poll in between runs ahead of the poller.
- */
-static void ring_doorbell(struct mana_cq *cq, uint64_t polled, uint64_t arm)
+/* Called with the doorbell lock. */
+static void ring_doorbell(struct mana_cq *cq, uint64_t position, uint64_t arm)
 {
-	uint64_t position = MAX_OF(polled, cq->next_doorbell);
-
 	cq->next_doorbell = position + 1;
 	mana_ring_doorbell(&cq->ring,
 			   (position + cq->entries) % ((uint64_t)GDMA_OWNERS * cq->entries) |
 				   arm >> GDMA_DOORBELL_POSITION_SHIFT);
 }
 
-/* Called with the doorbell lock. */
+/* Until the NIC writes it, a CQE has the owner bits of the lap before. This needs no lock. */
+static bool is_written(const struct mana_cq *cq, uint64_t position)
+{
+	return owner_at(cq, position % cq->entries) != position / cq->entries % GDMA_OWNERS;
+}
+
+/*
+ * Called with the doorbell lock. The NIC wants each position to lie beyond the last, so arming
+ * again with no poll in between runs ahead of the poller. But it drops a doorbell that runs ahead
+ * of its own CQEs. While it has written none since the last arming, that one still stands.
+ */
 static void arm_if_possible(struct mana_cq *cq)
 {
-	if (cq->wants_arming && cq->ring.id != MANA_NO_ID)
-		ring_doorbell(cq, read_once(&cq->polled), GDMA_DOORBELL_ARM);
+	uint64_t polled = read_once(&cq->polled), next = cq->next_doorbell;
+
+	if (cq->wants_arming && cq->ring.id != MANA_NO_ID &&
+	    (polled >= next || is_written(cq, next - 1)))
+		ring_doorbell(cq, MAX_OF(polled, next), GDMA_DOORBELL_ARM);
 }
 
 int mana_req_notify_cq(struct ibv_cq *ibv_cq, int solicited_only)

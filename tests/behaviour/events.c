@@ -114,6 +114,20 @@ PAIR(arming_for_any_outranks_arming_for_solicited, .needs = SOLICITED_EVENTS)
 	}
 }
 
+PAIR(arming_an_idle_cq_again_loses_no_later_event)
+{
+	connect_with_channel();
+	for (int i = 0; i < 3; i++) {
+		expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
+		expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
+		deliver(0);
+		if (me.is_target) {
+			expect_cq_event(me.receive_cq);
+			expect_received(0, 8);
+		}
+	}
+}
+
 /* Each side arms just as the other sends. A lost event would leave both asleep. */
 PAIR(no_event_is_lost_in_the_race_with_arming)
 {

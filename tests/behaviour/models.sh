@@ -119,10 +119,10 @@ mana='nonic run --model mana'
 not_on_mana=('!polling/overrun_*' '!states/psns_count_*' '!send/unequal_lists_of_16_*'
 	'!domains/allocator_*' '!domains/thread_domain' '!regions/reregistration_*')
 # libmana 56 reports no errors nor the length of a READ, sends no inline data, repeats the first SGE
-# of a list and has no query_qp.
+# of a list and has no query_qp. It loses events once it has armed an idle CQ twice, until 65.
 for_libmana_56=(send/{every_size_*,long_*,immediate_data,request_ids_*,only_signalled_*}
 	send/{stream_in_both_*,fenced_*} rdma/{write_changes_*,long_*,write_with_immediate_*}
-	rdma/{no_bytes_*,more_reads_*,write_is_in_place_*} mixed events/{one_event_*,no_event_is_*})
+	rdma/{no_bytes_*,more_reads_*,write_is_in_place_*} mixed events/one_event_*)
 
 case_mana() {
 	NONIC_TEST_WRAPPER="$mana --" behaviour --brief "${not_on_mana[@]}" '!queues/more_than_65536_*'
@@ -167,7 +167,8 @@ case_newest_providers() {
 		behaviour --brief "${data_path[@]}" "${scattered[@]}"
 	NONIC_TEST_WRAPPER="$hns --provider system --" \
 		behaviour --brief "${data_path[@]}" "${not_on_hns[@]}"
-	case_mana_system
+	NONIC_TEST_WRAPPER="$mana --provider system --" \
+		behaviour --brief "${for_libmana_56[@]}" events/{no_event_is_*,arming_an_idle_*}
 }
 
 run_cases "$@"

@@ -200,6 +200,20 @@ static void the_same_arming_twice_counts_once(void **state)
 	assert_false(has_event(channel, 20));
 }
 
+static void an_arming_ahead_of_the_nic_is_dropped(void **state)
+{
+	struct ibv_comp_channel *channel = made(ibv_create_comp_channel(rig.context));
+	struct queue sender = new_sender(), receiver = new_receiver(channel), ahead = receiver;
+
+	ahead.cq_head++;
+	arm(&ahead, true);
+	for (int i = 0; i < 2; i++)
+		pass_frame(&sender, &receiver);
+	assert_false(has_event(channel, 20));
+	arm(&ahead, true);
+	expect_event(channel);
+}
+
 static void an_arming_after_eight_silent_laps_is_lost(void **state)
 {
 	struct ibv_comp_channel *channel = made(ibv_create_comp_channel(rig.context));
@@ -382,6 +396,7 @@ int main(void)
 		RIG_TEST(checksums_and_tags_are_offloaded),
 		RIG_TEST(each_arming_gives_one_event),
 		RIG_TEST(the_same_arming_twice_counts_once),
+		RIG_TEST(an_arming_ahead_of_the_nic_is_dropped),
 		RIG_TEST(an_arming_after_eight_silent_laps_is_lost),
 		RIG_TEST(malformed_wqes_complete_in_error),
 		RIG_TEST(a_cq_serves_one_queue),

@@ -315,6 +315,45 @@ INTERRUPTED(a_long_send, IBV_WR_SEND, 1000)
 INTERRUPTED(a_write_with_immediate, IBV_WR_RDMA_WRITE_WITH_IMM, 200)
 INTERRUPTED(an_atomic, IBV_WR_ATOMIC_FETCH_AND_ADD, 8)
 
+/* The survivor polls the victim's message and arms again before the victim has raised its event. */
+SOLO(stopped_between_a_completion_and_its_event)
+{
+	struct ibv_wc wc;
+	pid_t victim;
+
+	opcode = IBV_WR_SEND;
+	length = 100;
+	/* With a second peer on the CQ, the daemon would deliver for the victim. */
+	channel = made(ibv_create_comp_channel(me.context));
+	me.receive_cq = create_cq(4, channel, 0);
+	victim = fork_target(post_under_tracer);
+	connect_pair();
+	leave_target();
+	for (int id = 0; id < 2; id++)
+		post_receive(.id = id, .length = SLOT);
+	await_traced_stop(victim);
+	expect_received(0, length);
+	expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
+	for (int stop = 0; !poll_cq(me.receive_cq, 1, &wc); stop = await_traced_stop(victim)) {
+		/* It has left its message to the daemon. */
+		if (stop == SIGSTOP) {
+			expect_received(1, length);
+			break;
+		}
+		expect_ok(ptrace(PTRACE_SINGLESTEP, victim, NULL, signal_to_pass(stop)));
+	}
+	expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
+	resume_and_join(victim);
+	take_cq_event();
+
+	/* A provider may leave this out, if it knows that no CQE has come since the last. */
+	expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
+	connect_pair();
+	post_receive(.length = SLOT);
+	run(.length = 8);
+	take_cq_event();
+}
+
 /* The first makes the connection defer, and the second maps the staging ring on both sides. */
 #define WARMING_SENDS 2
 

@@ -138,14 +138,14 @@ NOINLINE void cq_signal(struct cq *cq, bool solicited)
 	/* The program arms and then polls, so it sees the stamp or this sees the arming. */
 	atomic_thread_fence(memory_order_seq_cst);
 	if (ops_of(&cq->ring)->read_arming(cq, &arming) && (solicited || !arming.solicited_only) &&
-	    !held_back_by_moderation(cq))
+	    (arming.unread || !ops_of(&cq->ring)->arms_by_position) && !held_back_by_moderation(cq))
 		fire(cq, arming.token);
 }
 
 /* The newest CQEs, which an arming that comes after them still raises the event for. */
 static uint32_t cqes_to_notify(const struct cq *cq, const struct arming *arming)
 {
-	return ops_of(&cq->ring)->notifies_again ?
+	return ops_of(&cq->ring)->arms_by_position ?
 		       arming->unread :
 		       MIN_OF(arming->unread, cq->tail - cq->notified_tail);
 }

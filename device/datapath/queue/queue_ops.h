@@ -29,7 +29,7 @@ struct arming {
 
 struct queue_ops {
 	enum queue_format format;
-	bool notifies_again; /* an arming raises the event for unpolled CQEs that had one already */
+	bool arms_by_position; /* its unread CQEs answer an arming, even if they had an event. No others do */
 	bool has_records; /* every post and arming shows in memory, so its doorbells can be polled */
 
 	/*

@@ -6,12 +6,27 @@
 
 #define ARM_BIT (uint32_t)(GDMA_DOORBELL_ARM >> GDMA_DOORBELL_POSITION_SHIFT)
 
+/*
+ * How many CQEs lie between a doorbell's @word and @position, or a negative number if the doorbell
+ * is ahead. The program counts from the second lap of the owner bits.
+ */
+static int32_t lag_of(const struct cq *cq, uint32_t word, uint32_t position)
+{
+	uint32_t cycle = cq->ring.entries * GDMA_OWNERS;
+	uint32_t lag = (position + cq->ring.entries + cycle - (word & ~ARM_BIT) % cycle) % cycle;
+
+	return (int32_t)(lag <= cycle / 2 ? lag : lag - cycle);
+}
+
 static uint32_t ring_cq(uint32_t context, uint32_t id, uint32_t word)
 {
 	struct cq *cq = &tables.cqs[id % FABRIC_CQS];
 	uint32_t *state = cq->format_state, tail, passed;
 
 	if (id >= FABRIC_CQS || cq->context != context)
+		return NO_DOORBELL;
+	/* The NIC drops a doorbell that counts a CQE which it has not written. */
+	if (lag_of(cq, word, __atomic_load_n(&state[MANA_CQ_BEGUN], __ATOMIC_RELAXED)) < 0)
 		return NO_DOORBELL;
 	tail = __atomic_load_n(&cq->tail, __ATOMIC_RELAXED);
 	passed = tail -
@@ -150,6 +165,30 @@ static const char *fetch_receive(uint32_t posted, struct recv_wr *wr)
 	return caller.unreachable ? "ring cannot be read" : NULL;
 }
 
+/* Gives the count of armings, and the doorbell of the last or a later one. */
+static uint32_t read_armings(const struct cq *cq, uint32_t *doorbell)
+{
+	uint32_t armings = __atomic_load_n(&cq->format_state[MANA_CQ_ARMINGS], __ATOMIC_ACQUIRE);
+
+	*doorbell = __atomic_load_n(&cq->format_state[MANA_CQ_DOORBELL], __ATOMIC_RELAXED);
+	return armings;
+}
+
+/*
+ * The program may poll this CQE and arm again before the engine has raised its event. To the NIC,
+ * which does both in one step, that is an arming for the next CQE, and this one answers the former.
+ */
+static void advance_cq(struct cq *cq)
+{
+	uint32_t *state = cq->format_state, doorbell, armings = read_armings(cq, &doorbell);
+	uint32_t next = (state[MANA_CQ_POSITION] + 1) % (cq->ring.entries * GDMA_OWNERS);
+
+	/* The stamp's release orders this. */
+	__atomic_store_n(&state[MANA_CQ_BEGUN], next, __ATOMIC_RELAXED);
+	journal_set(&state[MANA_CQ_POSITION], next);
+	journal_set(&state[MANA_CQ_ARMING_DUE], doorbell & ARM_BIT ? armings : (uint32_t)cq->fired);
+}
+
 /* Like the hardware, it cannot know of an overrun. The reader finds the wrong owner bits. */
 static struct cqe_stamp write_cqe(struct cq *cq, const struct completion *wc)
 {
@@ -169,29 +208,29 @@ static struct cqe_stamp write_cqe(struct cq *cq, const struct completion *wc)
 	else
 		mana_describe_rc(wc, &cqe.rc);
 	location_write(&cq->ring.memory, offset, &cqe, last_word);
-	journal_set(&cq->format_state[MANA_CQ_POSITION], (position + 1) % (entries * GDMA_OWNERS));
+	advance_cq(cq);
 	return (struct cqe_stamp){ offset + last_word,
 				   cqe.frame.queue | (position / entries + 1)
 							     << GDMA_CQE_OWNER_SHIFT };
 }
 
-/* The program counts its position from the second lap of the owner bits. */
 static bool read_arming(const struct cq *cq, struct arming *arming)
 {
-	uint32_t armings = __atomic_load_n(&cq->format_state[MANA_CQ_ARMINGS], __ATOMIC_ACQUIRE);
-	uint32_t last = __atomic_load_n(&cq->format_state[MANA_CQ_DOORBELL], __ATOMIC_RELAXED);
-	uint32_t entries = cq->ring.entries, cycle = entries * GDMA_OWNERS;
-	uint32_t unread =
-		(cq->format_state[MANA_CQ_POSITION] + entries + cycle - (last & ~ARM_BIT) % cycle) %
-		cycle;
+	uint32_t doorbell, armings = read_armings(cq, &doorbell);
+	uint32_t due = cq->format_state[MANA_CQ_ARMING_DUE];
+	int32_t unread = lag_of(cq, doorbell, cq->format_state[MANA_CQ_POSITION]);
 
-	*arming = (struct arming){ .token = armings, .unread = unread <= entries ? unread : 0 };
-	return last & ARM_BIT && armings != cq->fired;
+	if ((int32_t)(due - (uint32_t)cq->fired) > 0) {
+		*arming = (struct arming){ .token = due, .unread = 1 };
+		return true;
+	}
+	*arming = (struct arming){ .token = armings, .unread = MAX_OF(unread, 0) };
+	return doorbell & ARM_BIT && armings != cq->fired;
 }
 
 static const struct queue_ops mana_ops = {
 	.format = FORMAT_MANA,
-	.notifies_again = true,
+	.arms_by_position = true,
 	.take_doorbell = take_doorbell,
 	.sq_posted = sq_posted,
 	.fetch_send = fetch_send,

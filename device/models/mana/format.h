@@ -28,6 +28,8 @@ enum mana_cq_state {
 	MANA_CQ_TAIL_AT_DOORBELL,
 	MANA_CQ_ARMINGS,
 	MANA_CQ_POSITION, /* journalled: of the next CQE, within one cycle of the owner bits */
+	MANA_CQ_BEGUN, /* the same, but it moves before the program can see a CQE */
+	MANA_CQ_ARMING_DUE, /* journalled: MANA_CQ_ARMINGS when a CQE last found the CQ armed */
 };
 
 /*
