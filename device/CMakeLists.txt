@@ -24,7 +24,7 @@ endif()
 # Link-time optimisation loses the symbols that top-level assembly defines.
 set_source_files_properties(datapath/entry/stack.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 if(NONIC_SANITIZE)
-  set_source_files_properties(datapath/entry/stack.c PROPERTIES COMPILE_DEFINITIONS NONIC_SANITIZED)
+  add_compile_definitions(NONIC_SANITIZED)
 endif()
 
 # Everything that the daemon is made of. An object library, so that registries keep their entries.

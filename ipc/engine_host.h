@@ -70,7 +70,7 @@ struct engine_library {
 	void (*ring_trapped)(const struct doorbell_header *header, uint32_t offset, uint64_t value,
 			     bool on_signal_stack);
 	/* From the handler of SIGSEGV and SIGBUS. Unless it gives false, the fault was the engine's. */
-	bool (*catch_fault)(const siginfo_t *fault, const ucontext_t *context);
+	bool (*catch_fault)(const siginfo_t *fault, ucontext_t *context);
 	/* From any other handler. True if the engine will raise the signal again as it is left. */
 	bool (*postpone_signal)(const siginfo_t *signal);
 	/* Whether the mapping at @address is a view of shared memory that the engine has made. */

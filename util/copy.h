@@ -38,7 +38,7 @@ static inline uint32_t last_word_size(uint64_t address, uint64_t length)
 	uint64_t end = address + length;
 	uint32_t size = sizeof(uint64_t);
 
-	while (size > length || end % size)
+	while (size > length || end & (size - 1))
 		size /= 2;
 	return size;
 }

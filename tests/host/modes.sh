@@ -4,6 +4,7 @@
 # test: quick name=engine-daemon -- engine_daemon
 # test: quick name=by-address -- by_address memory_descriptor
 # test: quick name=mlx5 -- mlx5
+# test: quick name=limits -- short_messages_only
 # test: quick name=clocks -- faked_clock time_namespace
 # test: quick name=allocators -- shared_heap other_allocators ucx_hooks
 . "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
@@ -24,6 +25,10 @@ case_memory_descriptor() {
 
 case_mlx5() {
 	NONIC_TEST_WRAPPER='nonic run --model mlx5 --' host doorbell_records
+}
+
+case_short_messages_only() {
+	NONIC_TEST_WRAPPER='nonic run --limit max_msg_sz=16 --' host --brief short_sends/keeps_to_max_msg_sz
 }
 
 # Only the sender's clock is off.

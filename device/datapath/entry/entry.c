@@ -9,7 +9,7 @@
 #include "device/datapath/entry/doorbell.h"
 #include "device/datapath/entry/orphans.h"
 #include "device/datapath/local/deferral.h"
-#include "device/datapath/local/staging.h"
+#include "device/datapath/local/placement.h"
 #include "device/datapath/memory/resources.h"
 #include "device/datapath/queue/completion_queue.h"
 #include "device/datapath/state/wakeup.h"

@@ -1,28 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "device/datapath/local/deferral.h"
 
-#include <string.h>
-
-#include "device/datapath/local/staging.h"
+#include "device/datapath/local/pieces.h"
 #include "device/datapath/queue/completion_queue.h"
-#include "device/datapath/queue/nonic_format.h"
 #include "device/datapath/state/wakeup.h"
 #include "device/datapath/transport/responder.h"
 
 /* How long a staging ring may stand still before its senders give up on it. */
 #define PATIENCE_NS (5 * NS_PER_US)
 
-/* The flags that a piece takes from its WQE, if it is the last. */
-#define FLAGS_OF_LAST (REQUEST_SOLICITED | REQUEST_IMMEDIATE)
-
 static struct qp *peer_of(const struct qp *qp)
 {
 	return qp_slot(qp->deferral.peer);
-}
-
-static ALWAYS_INLINE uint32_t psns_of(const struct qp *qp, uint32_t length)
-{
-	return unlikely(qp->type == QP_UD) ? 1 : packet_count(qp, length);
 }
 
 /* Only a QP that retries for ever cannot tell a late RNR NAK from one that came at once. */
@@ -34,8 +23,8 @@ static bool needs_credit(const struct qp *qp)
 /* Only a CQ of nonic's own format has polls that call the engine. */
 static bool suits_deferral(const struct qp *qp, const struct qp *peer)
 {
-	return qp->process != peer->process && qp->sq.memory.file &&
-	       tables.cqs[qp->send_cq].calls_progress && peer->rq &&
+	return qp->process != peer->process && qp->sq.format == FORMAT_NONIC &&
+	       qp->sq.memory.file && tables.cqs[qp->send_cq].calls_progress && peer->rq &&
 	       !tables.rqs[peer->rq].tag_list && tables.cqs[peer->receive_cq].calls_progress &&
 	       staging_ring_of(peer->receive_cq)->memory.file &&
 	       (peer->rq < FIRST_SHARED_RQ || !needs_credit(qp));
@@ -109,27 +98,6 @@ void deferral_offer_datagrams(struct qp *qp, const struct send_wr *wr)
 	lock_release(&peer->responder.lock);
 }
 
-/* The rate, which comes last, makes no difference to the receiver. */
-static bool is_on_path(const struct deferral *deferral, const struct send_wr *wr)
-{
-	return wr->destination == deferral->peer && wr->key == deferral->path.qkey &&
-	       !memcmp(&wr->av, &deferral->path.av, offsetof(struct address_vector, static_rate));
-}
-
-/* Whether the peer has posted the receive WQE that the next message will take. */
-static NOINLINE bool find_credit(struct qp *qp)
-{
-	struct deferral *deferral = &qp->deferral;
-	struct qp *peer = peer_of(qp);
-
-	if (!lock_take(&peer->responder.lock, LOCK_RESPONDER))
-		return false;
-	if (peer->responder.ticket == deferral->ticket)
-		nonic_rq_posted(&tables.rqs[peer->rq], &deferral->receives_posted);
-	lock_release(&peer->responder.lock);
-	return deferral->receives_posted != deferral->receive;
-}
-
 static ALWAYS_INLINE bool someone_may_sleep(const struct qp *qp)
 {
 	return cq_is_armed(&tables.cqs[qp->deferral.cq]) || cq_is_armed(&tables.cqs[qp->send_cq]);
@@ -141,59 +109,11 @@ static ALWAYS_INLINE bool may_stage(const struct qp *qp)
 	       port_is_active(&tables.ports[qp->settings.port]) && !qp_is_cut(qp);
 }
 
-static ALWAYS_INLINE bool is_plain_send(const struct send_wr *wr)
-{
-	return wr->opcode == WR_SEND && !(wr->flags & WR_INVALIDATES);
-}
-
-/* Stages what is left of the WQE at `next`. */
-static ALWAYS_INLINE enum staging_result stage(struct qp *qp, struct send_wr *wr)
+bool deferral_begin(struct qp *qp)
 {
 	struct deferral *deferral = &qp->deferral;
 
-	if (unlikely(!is_plain_send(wr) || wr_resolve(qp, wr) || wr->status))
-		return STAGING_REFUSED;
-	if (unlikely(deferral->needs_credit)) {
-		if (qp->type == QP_UD && !is_on_path(deferral, wr))
-			return STAGING_REFUSED;
-		if (deferral->receive == deferral->receives_posted && !find_credit(qp))
-			return STAGING_FULL;
-	}
-	do {
-		uint32_t left = wr->length - deferral->offset;
-		struct staged_piece piece = {
-			.qpn = deferral->peer,
-			.ticket = deferral->ticket,
-			.psn = deferral->psn,
-			.length = MIN_OF(left, STAGED_PIECE_SIZE),
-			.immediate = wr->immediate,
-			.flags = deferral->offset ? 0 : REQUEST_FIRST,
-		};
-		enum staging_result result;
-
-		if (piece.length == left)
-			piece.flags |= REQUEST_LAST | (wr->flags & FLAGS_OF_LAST);
-		result = staging_add(staging_ring_of(deferral->cq), &piece, wr->local.spans,
-				     deferral->offset, &deferral->staged_end);
-		if (unlikely(result))
-			return result;
-		deferral->psn = (deferral->psn + psns_of(qp, piece.length)) & PSN_MASK;
-		deferral->offset += piece.length;
-	} while (deferral->offset != wr->length);
-
-	deferral->offset = 0;
-	deferral->next = wr->next;
-	deferral->receive++;
-	if (wr->flags & WR_SIGNALED || qp->signals_all)
-		deferral->signalled_end = wr->next;
-	return STAGED;
-}
-
-bool deferral_begin(struct qp *qp, struct send_wr *wr)
-{
-	struct deferral *deferral = &qp->deferral;
-
-	if (!deferral->ticket || !is_plain_send(wr) || !may_stage(qp) || someone_may_sleep(qp) ||
+	if (!deferral->ticket || !may_stage(qp) || someone_may_sleep(qp) ||
 	    (unlikely(qp->type == QP_UD) && qp->deferral_ack >> 32 != deferral->ticket))
 		return false;
 	deferral->next = deferral->signalled_end = qp->requester.head;
@@ -202,50 +122,14 @@ bool deferral_begin(struct qp *qp, struct send_wr *wr)
 	/* First, so that the daemon recalls the piece if this thread dies. */
 	deferral->in_flight = true;
 	atomic_signal_fence(memory_order_seq_cst);
-	if (unlikely(stage(qp, wr) != STAGED) && !deferral->offset) {
+	pieces_stage(qp);
+	if (deferral->psn == qp->requester.psn) {
 		deferral->in_flight = false;
 		caller.unreachable = false;
 		return false;
 	}
 	__atomic_store_n(&deferral->seen_at, fabric_time(), __ATOMIC_RELAXED);
 	return true;
-}
-
-/* Completes every WQE that ends before @psn. False if that has to wait. */
-static bool complete_before(struct qp *qp, uint32_t psn)
-{
-	struct requester *requester = &qp->requester;
-	const uint8_t *ring = location_pointer(&qp->sq.memory);
-	struct wr_run run = { .next = requester->head };
-	uint32_t left = (psn - requester->psn) & PSN_MASK;
-	uint64_t bytes = 0;
-
-	for (bool ended = !left; ring && !ended;) {
-		bool signalled;
-		uint32_t length = nonic_send_length(&qp->sq, ring, run.next, &signalled);
-		uint32_t packets = psns_of(qp, length), messages;
-
-		if (packets <= left) {
-			run = (struct wr_run){ run.next, run.next + 1, length,
-					       run.packets + packets,
-					       signalled || qp->signals_all };
-			bytes += length;
-			ended = !(left -= packets);
-		} else {
-			ended = true;
-		}
-		messages = run.next - requester->head;
-		if (!messages || !(ended || run.signalled))
-			continue;
-		if (!requester_complete_run(qp, &run))
-			return false;
-		requester->sent.messages += messages;
-		requester->sent.packets += run.packets;
-		requester->sent.bytes += bytes;
-		run = (struct wr_run){ .next = run.next };
-		bytes = 0;
-	}
-	return ring;
 }
 
 /* The PSN that @ack says the peer expects, or the oldest in flight if it says nothing of them. */
@@ -270,7 +154,11 @@ static void take_ack(struct qp *qp)
 	struct deferral *deferral = &qp->deferral;
 	uint64_t ack = atomic_load_explicit(&qp->deferral_ack, memory_order_acquire);
 
-	if (ack == deferral->seen_ack || !complete_before(qp, acknowledged_psn(qp, ack)))
+	if (ack == deferral->seen_ack)
+		return;
+	/* If a reply follows, its line can cross while the completions are written. */
+	staging_prefetch(staging_ring_of(qp->receive_cq));
+	if (!pieces_complete(qp, acknowledged_psn(qp, ack)))
 		return;
 	__atomic_store_n(&deferral->seen_ack, ack, __ATOMIC_RELAXED);
 	if (qp->requester.psn == deferral->psn && !deferral->recalling)
@@ -303,7 +191,7 @@ static NOINLINE bool recall(struct qp *qp)
 	}
 	/* A QP in error sends nothing again, so its pieces may as well arrive after its flush. */
 	psn = acknowledged_psn(qp, qp->deferral_ack);
-	if (!complete_before(qp, psn))
+	if (!pieces_complete(qp, psn))
 		return false;
 	if (psn != deferral->psn)
 		ring->shunned_until = deferral->staged_end;
@@ -328,16 +216,6 @@ static bool peer_has_stalled(struct qp *qp)
 	deferral->seen_head = head;
 	__atomic_store_n(&deferral->seen_at, now, __ATOMIC_RELAXED);
 	return false;
-}
-
-static ALWAYS_INLINE enum staging_result stage_posted(struct qp *qp)
-{
-	enum staging_result result = STAGED;
-	struct send_wr wr;
-
-	while (!result && sq_fetch(qp, qp->deferral.next, &wr))
-		result = stage(qp, &wr);
-	return result;
 }
 
 /*
@@ -382,7 +260,7 @@ bool deferral_continue(struct qp *qp)
 			if (peer_has_stalled(qp))
 				break;
 		}
-		result = stage_posted(qp);
+		result = pieces_stage(qp);
 		caller.unreachable = false;
 		ask_for_polls(qp, result != STAGED);
 		if (unlikely(must_wake_someone(qp)))

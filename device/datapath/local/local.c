@@ -394,16 +394,15 @@ static uint64_t local_run(struct qp *qp)
 		if (until)
 			return until;
 	}
-	for (; (begun || may_begin(qp)) && sq_fetch(qp, requester->head, &wr);
-	     begun = requester->outcome) {
+	for (; begun || may_begin(qp); begun = requester->outcome) {
+		if ((!begun && deferral_begin(qp)) || !sq_fetch(qp, requester->head, &wr))
+			break;
 		if (unlikely(budget <= 0) && !begun)
 			return AT_ONCE;
 		if (likely(!requester->outcome)) {
 			uint64_t result;
 			uint32_t listed;
 
-			if (!begun && deferral_begin(qp, &wr))
-				return NEVER;
 			if (unlikely(write_list_goes_on(qp, &wr)) && !begun &&
 			    (listed = write_list_run(qp))) {
 				budget -= (int)(listed - 1) * REQUEST_COST;
@@ -436,13 +435,11 @@ static NOINLINE bool run_on_wire(struct qp *qp)
 	return wire_run(qp);
 }
 
-NOINLINE FLATTEN bool requester_run(struct qp *qp)
+static NOINLINE FLATTEN bool run_undeferred(struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
 	uint64_t due = NEVER;
 
-	if (qp->deferral.in_flight && deferral_continue(qp))
-		return deferral_needs_page(qp);
 	if (unlikely(requester->on_wire))
 		return run_on_wire(qp);
 	if (likely(qp_is_sending(qp)))
@@ -458,4 +455,11 @@ NOINLINE FLATTEN bool requester_run(struct qp *qp)
 	if (unlikely(requester->draining) && qp_is_sending(qp) && !local_has_begun(requester))
 		requester_drained(qp);
 	return requester_end_turn(qp, due);
+}
+
+bool requester_run(struct qp *qp)
+{
+	if (qp->deferral.in_flight && deferral_continue(qp))
+		return deferral_needs_page(qp);
+	return run_undeferred(qp);
 }

@@ -14,7 +14,7 @@
 /* Short enough for the receiver to copy one piece while the next is staged. */
 #define STAGED_PIECE_SIZE (64U << 10)
 #define STAGING_ALIGNMENT 64
-#define LARGE_STAGING_SIZE (512U << 10)
+#define LARGE_STAGING_SIZE (1U << 20)
 #define SMALL_STAGING_SIZE (128U << 10)
 /* A piece never wraps, and so may overhang the end of its ring. */
 #define STAGING_MEMORY_SIZE (LARGE_STAGING_SIZE + 2 * STAGED_PIECE_SIZE)
@@ -31,6 +31,39 @@ struct staged_piece {
 	uint32_t flags; /* enum request_flags */
 };
 
+/* The flags that a piece takes from its WQE, if it is the last. */
+#define FLAGS_OF_LAST (REQUEST_SOLICITED | REQUEST_IMMEDIATE)
+
+/* Past this, a payload starts on a line of its own. */
+#define SHORT_PAYLOAD 224
+
+static inline uint32_t payload_offset(uint32_t length)
+{
+	return length <= SHORT_PAYLOAD ? sizeof(struct staged_piece) : STAGING_ALIGNMENT;
+}
+
+static inline uint8_t *piece_payload(const struct staged_piece *piece, uint32_t length)
+{
+	return (uint8_t *)piece + payload_offset(length);
+}
+
+static inline uint32_t piece_size(uint32_t length)
+{
+	return (uint32_t)align_up(payload_offset(length) + length, STAGING_ALIGNMENT);
+}
+
+static inline struct staged_piece *piece_at(const struct staging_ring *ring, uint8_t *memory,
+					    uint64_t position)
+{
+	return (struct staged_piece *)(memory + (position & (ring->size - 1)));
+}
+
+static inline bool is_stamped(const struct staged_piece *piece, uint64_t position)
+{
+	return atomic_load_explicit(&piece->stamp, memory_order_acquire) ==
+	       position + fabric->stamp_secret;
+}
+
 static inline struct staging_ring *staging_ring_of(uint32_t cq)
 {
 	return &tables.staging_rings[cq];
@@ -42,15 +75,23 @@ enum staging_result {
 	STAGING_REFUSED,
 };
 
-/* Adds a piece with @header, and its bytes from @offset in @from. *@end is the position after it. */
-enum staging_result staging_add(struct staging_ring *ring, const struct staged_piece *header,
-				const struct span *from, uint32_t offset, uint64_t *end);
+/* If it gives STAGED, the ring is locked, and *@piece has room for a payload of @length bytes. */
+enum staging_result staging_reserve(struct staging_ring *ring, uint32_t length,
+				    struct staged_piece **piece);
+
+/* Gives the poller that piece, whose other fields are set, and unlocks. Returns its end. */
+uint64_t staging_commit(struct staging_ring *ring, struct staged_piece *piece, uint32_t length);
+
+/* Unlocks instead, and gives STAGING_REFUSED. */
+enum staging_result staging_abandon(struct staging_ring *ring);
+
+/* Whether the poller shares no cache with the sender. Hold the lock. */
+bool staging_poller_is_far(const struct staging_ring *ring);
 
 /* Whether a poll has something to place. It needs no lock, and can be asked outside the engine. */
 static ALWAYS_INLINE bool staging_has_pieces(const struct staging_ring *ring)
 {
-	const struct staged_piece *piece;
-	const uint8_t *memory;
+	uint8_t *memory;
 	uint64_t head;
 
 	if (!atomic_load_explicit(&ring->used, memory_order_acquire))
@@ -59,13 +100,20 @@ static ALWAYS_INLINE bool staging_has_pieces(const struct staging_ring *ring)
 	if (unlikely(!memory))
 		return true;
 	head = atomic_load_explicit(&ring->head, memory_order_relaxed);
-	piece = (const void *)(memory + (head & (ring->size - 1)));
-	return atomic_load_explicit(&piece->stamp, memory_order_acquire) ==
-	       head + fabric->stamp_secret;
+	return is_stamped(piece_at(ring, memory, head), head);
 }
 
-/* Executes the pieces in the ring of @cq, up to a bound. Hold no lock. False if it took none. */
-bool staging_place(struct cq *cq);
+/* Starts to fetch the line that staging_has_pieces() will look at. */
+static ALWAYS_INLINE void staging_prefetch(const struct staging_ring *ring)
+{
+	uint8_t *memory = atomic_load_explicit(&ring->used, memory_order_acquire) ?
+				  location_if_mapped(&ring->memory) :
+				  NULL;
+
+	if (memory)
+		__builtin_prefetch(piece_at(
+			ring, memory, atomic_load_explicit(&ring->head, memory_order_relaxed)));
+}
 
 /* Finishes for a thread that died holding the sender lock. */
 void staging_recover(struct staging_ring *ring);

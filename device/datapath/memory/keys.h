@@ -48,31 +48,54 @@ static ALWAYS_INLINE void keys_announce(enum key_user user, const struct sge *sg
 
 enum verdict mr_check_damage(const struct key *mr, const struct span *span, uint32_t access) COLD;
 
+static ALWAYS_INLINE bool mr_allows(const struct key *mr, const struct key_use *use)
+{
+	return key_allows(mr, use) && mr->kind <= KEY_NULL_MR;
+}
+
+/* Where this process has the byte at @offset in @mr, or NULL. */
+static ALWAYS_INLINE uint8_t *mr_byte(const struct key *mr, uint64_t offset)
+{
+	uint8_t *mapped = location_pointer(&mr->memory);
+
+	if (mapped)
+		return mapped + offset;
+	return mr->memory.process == caller.process && !(mr->access & ACCESS_ON_DEMAND) ?
+		       (uint8_t *)(uintptr_t)(mr->memory.address + offset) :
+		       NULL;
+}
+
 /* For a key that has been announced. Gives DONE, ACCESS_ERROR, BUSY or UNREACHABLE. */
 static ALWAYS_INLINE enum verdict mr_resolve(const struct key_use *use, struct span *span)
 {
 	const struct key *mr = key_slot(use->key);
 	uint64_t offset;
-	uint8_t *mapped;
 
-	if (unlikely(!key_allows(mr, use) || mr->kind > KEY_NULL_MR))
+	if (unlikely(!mr_allows(mr, use)))
 		return VERDICT_ACCESS_ERROR;
 	offset = use->address - mr->iova;
-	mapped = location_pointer(&mr->memory);
 	*span = (struct span){
+		.pointer = mr_byte(mr, offset),
 		.address = mr->memory.address + offset,
 		.length = use->length,
 		.process = mr->memory.process,
 		.key = use->key,
 		.on_demand = mr->access & ACCESS_ON_DEMAND,
 	};
-	if (mapped)
-		span->pointer = mapped + offset;
-	else if (span->process == caller.process && !span->on_demand)
-		span->pointer = (uint8_t *)(uintptr_t)span->address;
 	if (unlikely(atomic_load_explicit(&mr->damage, memory_order_relaxed)))
 		return mr_check_damage(mr, span, use->access);
 	return VERDICT_DONE;
+}
+
+/* The pointer that mr_resolve() would give at once, or else NULL. */
+static ALWAYS_INLINE uint8_t *mr_pointer(const struct key_use *use)
+{
+	const struct key *mr = key_slot(use->key);
+
+	if (unlikely(!mr_allows(mr, use) ||
+		     atomic_load_explicit(&mr->damage, memory_order_relaxed)))
+		return NULL;
+	return mr_byte(mr, use->address - mr->iova);
 }
 
 /*

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "device/datapath/memory/resources.h"
+#include "device/datapath/memory/short_copy.h"
 #include "device/datapath/memory/transfer.h"
 
 /* A position in an array of spans. */
@@ -15,10 +16,12 @@ struct cursor {
 	uint32_t offset;
 };
 
-bool memory_catch_fault(const siginfo_t *fault, const ucontext_t *context)
+bool memory_catch_fault(const siginfo_t *fault, ucontext_t *context)
 {
 	uintptr_t page_size = (uintptr_t)getpagesize();
 
+	if (short_copy_catch_fault(context))
+		return true;
 	if (caller.landing) {
 		caller.fault = fault->si_addr;
 		syscall(SYS_rt_sigprocmask, SIG_SETMASK, &context->uc_sigmask, NULL, _NSIG / 8);

@@ -46,7 +46,7 @@ enum copy_result memory_copy(const struct span *to, uint32_t to_offset, const st
 			     uint32_t from_offset, uint32_t length);
 
 /* See struct engine_library. It may not return. */
-bool memory_catch_fault(const siginfo_t *fault, const ucontext_t *context);
+bool memory_catch_fault(const siginfo_t *fault, ucontext_t *context);
 
 /* If so, what is left of the thread's work is the daemon's. */
 static ALWAYS_INLINE bool thread_is_revoked(void)

@@ -176,17 +176,22 @@ static COLD bool overwrite_oldest(struct cq *cq)
 	return true;
 }
 
-static bool is_omitted(const struct cq *cq, const struct completion *wc)
+/* These two take a copy, so that the fast path can keep the completion in registers. */
+static NOINLINE bool is_omitted(const struct cq *cq, struct completion wc)
 {
-	return wc->status && ops_of(&cq->ring)->omits_error &&
-	       ops_of(&cq->ring)->omits_error(cq, wc);
+	return ops_of(&cq->ring)->omits_error && ops_of(&cq->ring)->omits_error(cq, &wc);
+}
+
+static NOINLINE struct cqe_stamp write_other_cqe(struct cq *cq, struct completion wc)
+{
+	return ops_of(&cq->ring)->write_cqe(cq, &wc);
 }
 
 void cq_complete(struct cq *cq, struct completion *wc, bool solicited)
 {
 	struct journal *journal = &caller.thread->journal;
 
-	if (unlikely(is_omitted(cq, wc)) ||
+	if ((unlikely(wc->status) && is_omitted(cq, *wc)) ||
 	    (unlikely(cq->broken || cq_is_full(cq)) && !overwrite_oldest(cq))) {
 		journal_commit();
 		lock_release(&cq->lock);
@@ -194,7 +199,8 @@ void cq_complete(struct cq *cq, struct completion *wc, bool solicited)
 	}
 	if (unlikely(cq->timestamps))
 		wc->timestamp = fabric_time();
-	journal->stamp = QUEUE_CALL(&cq->ring, write_cqe, cq, wc);
+	journal->stamp = likely(cq->ring.format == FORMAT_NONIC) ? nonic_write_cqe(cq, wc) :
+								   write_other_cqe(cq, *wc);
 	journal->stamp_cq = cq_index(cq);
 	journal->stamp_position = cq->tail;
 	journal_seal(journal);

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "device/datapath/state/tag_list.h"
-#include "kernel-headers/nonic-queues.h"
 
 /* In bytes. The program wrote these WQEs a queue's depth ago, so the lines are at rest. */
 #define RECEIVE_PREFETCH_DISTANCE 256
@@ -57,11 +56,6 @@ static const uint8_t opcodes[] = {
 	[NONIC_OP_INVALIDATE] = WR_INVALIDATE,
 	[NONIC_OP_TSO] = WR_TSO,
 };
-
-static uint64_t offset_of(const struct ring *ring, uint32_t position)
-{
-	return (uint64_t)(position & (ring->entries - 1)) * ring->stride;
-}
 
 bool nonic_sq_posted(const struct qp *qp, uint32_t *posted)
 {
@@ -124,7 +118,7 @@ static NOINLINE const char *fetch_send_by_address(const struct qp *qp, struct se
 {
 	alignas(struct nonic_send_wqe) uint8_t copy[LONGEST_WQE];
 
-	if (!location_read(&qp->sq.memory, offset_of(&qp->sq, wr->position), copy,
+	if (!location_read(&qp->sq.memory, nonic_offset_of(&qp->sq, wr->position), copy,
 			   MIN_OF(qp->sq.stride, sizeof(copy))))
 		return "the ring cannot be read";
 	return translate_send(qp, (const void *)copy, wr);
@@ -138,22 +132,7 @@ const char *nonic_fetch_send(const struct qp *qp, uint32_t posted, struct send_w
 		return "the doorbell record counts more WQEs than fit";
 	if (unlikely(!memory))
 		return fetch_send_by_address(qp, wr);
-	return translate_send(qp, (const void *)(memory + offset_of(&qp->sq, wr->position)), wr);
-}
-
-uint32_t nonic_send_length(const struct ring *ring, const uint8_t *memory, uint32_t position,
-			   bool *signalled)
-{
-	const struct nonic_send_wqe *wqe = (const void *)(memory + offset_of(ring, position));
-	uint32_t count = wqe->count, length = 0;
-
-	*signalled = wqe->flags & NONIC_SEND_SIGNALED;
-	if (wqe->flags & NONIC_SEND_INLINE)
-		return count;
-	count = MIN_OF(count, (ring->stride - sizeof(*wqe)) / sizeof(wqe->data[0]));
-	for (uint32_t i = 0; i < count; i++)
-		length += wqe->data[i].length;
-	return length;
+	return translate_send(qp, nonic_entry_at(&qp->sq, memory, wr->position), wr);
 }
 
 bool nonic_rq_posted(const struct rq *rq, uint32_t *posted)
@@ -187,7 +166,7 @@ const char *nonic_fetch_receive(uint32_t posted, struct recv_wr *wr)
 	if (unlikely(posted - wr->rq->head > ring->entries))
 		return "doorbell record counts more WQEs than fit";
 	if (likely(memory)) {
-		const struct sge *sges = (const void *)(memory + offset_of(ring, wr->id));
+		const struct sge *sges = nonic_entry_at(ring, memory, wr->id);
 
 		do
 			wr->sges[count] = sges[count];
@@ -196,13 +175,41 @@ const char *nonic_fetch_receive(uint32_t posted, struct recv_wr *wr)
 		atomic_signal_fence(memory_order_seq_cst);
 		__builtin_prefetch((const char *)sges + RECEIVE_PREFETCH_DISTANCE);
 	} else {
-		if (!location_read(&ring->memory, offset_of(ring, wr->id), wr->sges, ring->stride))
+		if (!location_read(&ring->memory, nonic_offset_of(ring, wr->id), wr->sges,
+				   ring->stride))
 			return "ring cannot be read";
 		while (count < most && wr->sges[count].length)
 			count++;
 	}
 	wr->sge_count = count;
 	return NULL;
+}
+
+bool nonic_peek_receive(struct rq *rq, uint32_t *id, struct sge *sge)
+{
+	const struct ring *ring = &rq->ring;
+	const uint8_t *memory = location_if_mapped(&ring->memory);
+	const struct sge *wqe;
+
+	if (unlikely(rq->posted == rq->head))
+		nonic_rq_posted(rq, &rq->posted);
+	if (unlikely(!memory || rq->posted - rq->head - 1 >= ring->entries))
+		return false;
+	*id = rq->head;
+	if (rq->kind == RQ_SHARED) {
+		const uint16_t *indices = (void *)location_if_mapped(&ring->indices);
+
+		if (unlikely(!indices))
+			return false;
+		*id = __atomic_load_n(&indices[*id & (ring->entries - 1)], __ATOMIC_RELAXED);
+		if (unlikely(*id >= ring->entries))
+			return false;
+	}
+	wqe = nonic_entry_at(ring, memory, *id);
+	*sge = *wqe;
+	atomic_signal_fence(memory_order_seq_cst);
+	__builtin_prefetch((const char *)wqe + RECEIVE_PREFETCH_DISTANCE);
+	return true;
 }
 
 static bool fetch_tag_op(const struct ring *ops, uint32_t position, struct tag_op *op)
@@ -212,7 +219,7 @@ static bool fetch_tag_op(const struct ring *ops, uint32_t position, struct tag_o
 
 	if (!location_load32(&ops->record, offsetof(struct nonic_queue_record, posted), &posted) ||
 	    posted == position || posted - position > ops->entries ||
-	    !location_read(&ops->memory, offset_of(ops, position), &given, sizeof(given)))
+	    !location_read(&ops->memory, nonic_offset_of(ops, position), &given, sizeof(given)))
 		return false;
 	*op = (struct tag_op){
 		.opcode = given.opcode,
@@ -277,10 +284,11 @@ struct cqe_stamp nonic_write_cqe(struct cq *cq, const struct completion *wc)
 	const size_t body = offsetof(struct nonic_cqe, queue);
 	uint8_t *memory = location_pointer(&cq->ring.memory);
 	uint32_t position = cq->tail;
-	uint64_t offset = offset_of(&cq->ring, position);
+	uint64_t offset = nonic_offset_of(&cq->ring, position);
 
 	if (likely(memory)) {
-		prefetch_for_write(memory + offset_of(&cq->ring, position + CQE_PREFETCH_DISTANCE));
+		prefetch_for_write(memory +
+				   nonic_offset_of(&cq->ring, position + CQE_PREFETCH_DISTANCE));
 		translate_completion(wc, (void *)(memory + offset));
 	} else {
 		struct nonic_cqe cqe;
@@ -295,7 +303,7 @@ struct cqe_stamp nonic_write_cqe(struct cq *cq, const struct completion *wc)
 /* No CQE in that slot ever has this stamp. */
 static void withdraw_cqe(struct cq *cq)
 {
-	location_store32(&cq->ring.memory, offset_of(&cq->ring, cq->tail), cq->tail);
+	location_store32(&cq->ring.memory, nonic_offset_of(&cq->ring, cq->tail), cq->tail);
 	atomic_thread_fence(memory_order_release);
 }
 

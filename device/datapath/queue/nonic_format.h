@@ -7,6 +7,7 @@
 #define NONIC_DATAPATH_QUEUE_NONIC_FORMAT_H
 
 #include "device/datapath/queue/queue_ops.h"
+#include "kernel-headers/nonic-queues.h"
 
 #define QUEUE_CALL(ring, op, ...)                                           \
 	(likely((ring)->format == FORMAT_NONIC) ? nonic_##op(__VA_ARGS__) : \
@@ -18,11 +19,19 @@ bool nonic_rq_posted(const struct rq *rq, uint32_t *posted);
 const char *nonic_fetch_receive(uint32_t posted, struct recv_wr *wr);
 struct cqe_stamp nonic_write_cqe(struct cq *cq, const struct completion *wc);
 
-/*
- * Only the length of the WQE at @position in @memory, which is @ring's and has been checked before,
- * and whether it is signalled. Scribbling on it since can only spoil its own QP's PSNs.
- */
-uint32_t nonic_send_length(const struct ring *ring, const uint8_t *memory, uint32_t position,
-			   bool *signalled);
+/* The id and the first SGE of the next receive, if there is one and it can be read in place. */
+bool nonic_peek_receive(struct rq *rq, uint32_t *id, struct sge *sge);
+
+static inline uint64_t nonic_offset_of(const struct ring *ring, uint32_t position)
+{
+	return (uint64_t)(position & (ring->entries - 1)) * ring->stride;
+}
+
+/* @memory is this process's mapping of @ring. */
+static inline const void *nonic_entry_at(const struct ring *ring, const uint8_t *memory,
+					 uint32_t position)
+{
+	return memory + nonic_offset_of(ring, position);
+}
 
 #endif

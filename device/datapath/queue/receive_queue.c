@@ -2,6 +2,7 @@
 #include "device/datapath/queue/receive_queue.h"
 
 #include "device/datapath/memory/keys.h"
+#include "device/datapath/memory/short_copy.h"
 #include "device/datapath/queue/completion_queue.h"
 #include "device/datapath/queue/nonic_format.h"
 #include "device/datapath/state/lock.h"
@@ -206,6 +207,34 @@ FLATTEN enum verdict receive_deliver(struct recv_wr *receive, const struct deliv
 	if (unlikely(verdict))
 		journal_discard();
 	return verdict;
+}
+
+bool receive_short(struct rq *rq, struct cq *cq, const uint8_t *bytes, uint32_t length,
+		   struct completion *wc, bool solicited)
+{
+	struct sge sge;
+	uint32_t id;
+	uint8_t *to;
+
+	if (unlikely(rq->ring.format != FORMAT_NONIC || engine.observer ||
+		     !nonic_peek_receive(rq, &id, &sge) || !sge.length || length > sge.length))
+		return false;
+	keys_announce(KEYS_OF_RESPONDER, &sge, 1);
+	to = mr_pointer(
+		&(struct key_use){ sge.key, rq->pd, ACCESS_LOCAL_WRITE, sge.address, length });
+	if (unlikely(!to || cq_take(cq)))
+		return false;
+	if (unlikely(!memory_copy_short(to, bytes, length))) {
+		lock_release(&cq->lock);
+		return false;
+	}
+	wc->tag = rq->ring.tag;
+	wc->id = id;
+	wc->length = length;
+	journal_set(&rq->head, rq->head + 1);
+	cq_complete(cq, wc, solicited);
+	receive_taken(rq);
+	return true;
 }
 
 bool receive_fail(struct recv_wr *receive, uint32_t qpn, enum wc_status status)

@@ -62,7 +62,14 @@ struct delivery {
  */
 enum verdict receive_deliver(struct recv_wr *receive, const struct delivery *delivery);
 
-/* The same, unless a fault is to fail the WQE. */
+/*
+ * All of the above at once, for a whole message of up to SHORT_COPY bytes in a buffer of the
+ * engine's. It decides nothing: false leaves the queue and the journal as they were.
+ */
+bool receive_short(struct rq *rq, struct cq *cq, const uint8_t *bytes, uint32_t length,
+		   struct completion *wc, bool solicited);
+
+/* receive_deliver(), unless a fault is to fail the WQE. */
 static inline enum verdict receive_deliver_observed(struct recv_wr *receive,
 						    const struct delivery *delivery)
 {

@@ -17,9 +17,6 @@
 	 BIT(FLUSH))
 #define OPCODES_WITH_PAYLOAD (BIT(SEND) | BIT(WRITE) | BIT(TSO))
 
-/* A Q_Key with this bit stands for the QP's own. */
-#define QKEY_OF_QP 0x80000000U
-
 #define fail_wr(qp, wr, with, ...) (qp_note(qp, __VA_ARGS__), (wr)->status = (with))
 
 static const uint16_t opcodes_of[] = {

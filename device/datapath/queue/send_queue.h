@@ -6,6 +6,9 @@
 #include "device/datapath/queue/queue_ops.h"
 #include "device/datapath/state/verdict.h"
 
+/* A Q_Key with this bit stands for the QP's own. */
+#define QKEY_OF_QP 0x80000000U
+
 /* The packets that @length bytes take. */
 static inline uint32_t packet_count(const struct qp *qp, uint32_t length)
 {

@@ -57,7 +57,7 @@ struct staging_ring {
 	OWN_BLOCK fabric_lock sender_lock;
 	uint64_t tail;
 	uint64_t known_head;
-	bool poller_is_far; /* as the last reading of a new head showed */
+	uint32_t line_ns; /* how long a new head has lately taken to read */
 	_Atomic uint64_t shunned_until; /* nothing is staged until the head has passed this */
 
 	OWN_BLOCK fabric_lock placer_lock;

@@ -4,29 +4,33 @@
 #include <string.h>
 
 #include "device/datapath/ethernet/headers.h"
+#include "device/datapath/memory/short_copy.h"
 #include "device/datapath/state/lock.h"
 #include "device/datapath/transport/responder.h"
 
 #define PROTOCOL_UDP 17
+#define DONT_FRAGMENT 0x4000
 #define NEXT_HEADER_IBA 0x1b
 #define UD_OVERHEAD 24 /* BTH, DETH and ICRC */
 
 static void make_ipv4_header(uint8_t *header, const struct route *route, uint32_t payload)
 {
-	uint32_t sum = 0;
+	uint32_t words[IPV4_SIZE / 4] = {
+		htobe32(0x45U << 24 | (uint32_t)route->av->traffic_class << 16 |
+			(IPV4_SIZE + payload)),
+		htobe32(DONT_FRAGMENT),
+		htobe32((uint32_t)route->av->hop_limit << 24 | PROTOCOL_UDP << 16),
+	};
+	uint64_t sum;
+	uint16_t checksum;
 
-	header[0] = 0x45;
-	header[IPV4_TOS] = route->av->traffic_class;
-	store_be16(header + IPV4_LENGTH, IPV4_SIZE + payload);
-	header[IPV4_FRAGMENT] = 0x40; /* don't fragment */
-	header[IPV4_TTL] = route->av->hop_limit;
-	header[IPV4_PROTOCOL] = PROTOCOL_UDP;
-	memcpy(header + IPV4_SOURCE, route->sgid + 12, 4);
-	memcpy(header + IPV4_DESTINATION, route->dgid + 12, 4);
-	for (int i = 0; i < IPV4_SIZE; i += 2)
-		sum += (uint32_t)header[i] << 8 | header[i + 1];
-	sum = (sum & 0xffff) + (sum >> 16);
-	store_be16(header + IPV4_CHECKSUM, ~(sum + (sum >> 16)));
+	memcpy(&words[IPV4_SOURCE / 4], route->sgid + 12, 4);
+	memcpy(&words[IPV4_DESTINATION / 4], route->dgid + 12, 4);
+	/* A ones' complement sum is the same in either byte order, and in words of any width. */
+	sum = (uint64_t)words[0] + words[1] + words[2] + words[3] + words[4];
+	checksum = (uint16_t) ~((sum - 1) % 0xffff + 1);
+	memcpy(header, words, sizeof(words));
+	memcpy(header + IPV4_CHECKSUM, &checksum, sizeof(checksum));
 }
 
 /* The headers that the message would have had on a network. IPv4's take the last 20 bytes. */
@@ -118,14 +122,21 @@ static int receiving_port(const struct qp *qp, const struct ib_request *request)
 	return first;
 }
 
-/* Puts the GRH's span before the payload's. */
-static void join_spans(struct span_list *list, const uint8_t *grh, const struct ib_request *request)
+/* @grh starts a buffer of SHORT_COPY bytes. A payload that fits is copied in behind it. */
+static void join_spans(struct span_list *list, uint8_t *grh, const struct ib_request *request)
 {
 	const struct span *span = request->spans;
 	uint32_t skip = request->offset;
 
-	list->spans[0] = span_of_buffer(grh, GRH_SIZE);
 	list->count = 1;
+	if (!request->length ||
+	    (request->length <= SHORT_COPY - GRH_SIZE && span->pointer &&
+	     (uint64_t)skip + request->length <= span->length &&
+	     memory_copy_short(grh + GRH_SIZE, span->pointer + skip, request->length))) {
+		list->spans[0] = span_of_buffer(grh, GRH_SIZE + request->length);
+		return;
+	}
+	list->spans[0] = span_of_buffer(grh, GRH_SIZE);
 	for (uint32_t left = request->length; left; span++) {
 		struct span *piece = &list->spans[list->count];
 
@@ -150,8 +161,15 @@ static void join_spans(struct span_list *list, const uint8_t *grh, const struct 
 static enum verdict take_message(struct recv_wr *receive, const struct delivery *delivery,
 				 uint32_t port, bool drops_oversize)
 {
-	enum verdict verdict = receive_peek(receive);
+	const struct span *from = delivery->from;
+	enum verdict verdict;
 
+	if (delivery->length <= SHORT_COPY && delivery->length <= from->length && from->pointer &&
+	    !from->process &&
+	    receive_short(receive->rq, receive->cq, from->pointer, delivery->length, delivery->wc,
+			  delivery->solicited))
+		return VERDICT_DONE;
+	verdict = receive_peek(receive);
 	if (verdict == VERDICT_RNR) {
 		port_count(port, COUNT_OUT_OF_BUFFER);
 		return refuse_with(VERDICT_DROPPED, "its receive queue is empty");
@@ -221,7 +239,7 @@ static enum verdict accept_datagram(struct qp *qp, uint32_t qpn, const struct ib
 		.solicited = request->flags & REQUEST_SOLICITED,
 	};
 	const struct port *source = port_of_node_at(route->slid, route->sgid);
-	uint8_t grh[GRH_SIZE];
+	alignas(uint64_t) uint8_t grh[SHORT_COPY];
 	enum verdict verdict;
 	bool infiniband;
 	int port;
@@ -244,9 +262,11 @@ static enum verdict accept_datagram(struct qp *qp, uint32_t qpn, const struct ib
 	}
 
 	infiniband = tables.ports[port].infiniband;
-	if (!route->grh)
+	if (route->grh)
+		memcpy(grh, route->grh, GRH_SIZE);
+	else
 		make_grh(grh, request, infiniband);
-	join_spans(&from, route->grh ?: grh, request);
+	join_spans(&from, grh, request);
 	if (!infiniband || !route->av || route->av->is_global)
 		wc.flags |= WC_GRH;
 	if (request->flags & REQUEST_IMMEDIATE) {

@@ -477,6 +477,33 @@ enum verdict responder_try_send(struct qp *qp, const struct ib_request *request)
 	return verdict;
 }
 
+bool responder_try_short_send(struct qp *qp, const uint8_t *bytes, uint32_t length, uint8_t flags,
+			      uint32_t immediate)
+{
+	struct connection *connection = &qp->connection;
+	struct response response = { .qp = qp };
+	struct completion wc = {
+		.qpn = qp_number(qp),
+		.flags = WC_RECEIVE | (flags & REQUEST_IMMEDIATE ? WC_IMMEDIATE : 0),
+		.immediate = flags & REQUEST_IMMEDIATE ? immediate : 0,
+	};
+	bool taken;
+
+	if (unlikely(connection->held_rq || connection->operation || lock_rq_of_qp(&response)))
+		return false;
+	journal_set(&connection->psn, (connection->psn + 1) & PSN_MASK);
+	taken = receive_short(response.rq, receive_cq(qp, response.rq), bytes, length, &wc,
+			      flags & REQUEST_SOLICITED);
+	unlock_rq(&response);
+	if (unlikely(!taken)) {
+		journal_discard();
+		return false;
+	}
+	connection->msn++;
+	traffic_add(&qp->responder.received, true, 1, length);
+	return true;
+}
+
 bool responder_allows_write(struct qp *qp, const struct ib_request *request, struct span *target)
 {
 	const struct response response = { qp, &qp->connection, request, .pd = qp->pd };

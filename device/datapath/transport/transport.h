@@ -83,6 +83,10 @@ enum verdict responder_receive(struct qp *qp, const struct ib_request *request, 
  */
 enum verdict responder_try_send(struct qp *qp, const struct ib_request *request);
 
+/* The same by receive_short(), for a whole message with those enum request_flags. */
+bool responder_try_short_send(struct qp *qp, const uint8_t *bytes, uint32_t length, uint8_t flags,
+			      uint32_t immediate);
+
 /* Whether it would execute a WRITE of one packet, its PSN aside, and where. It changes nothing. */
 bool responder_allows_write(struct qp *qp, const struct ib_request *request, struct span *target);
 
