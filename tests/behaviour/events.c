@@ -117,9 +117,9 @@ PAIR(arming_for_any_outranks_arming_for_solicited, .needs = SOLICITED_EVENTS)
 PAIR(arming_an_idle_cq_again_loses_no_later_event)
 {
 	connect_with_channel();
-	for (int i = 0; i < 3; i++) {
-		expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
-		expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
+	for (int armings = 3; armings; armings--) {
+		for (int i = 0; i < armings; i++)
+			expect_ok(ibv_req_notify_cq(me.receive_cq, 0));
 		deliver(0);
 		if (me.is_target) {
 			expect_cq_event(me.receive_cq);
