@@ -9,16 +9,6 @@ void queue_formats_link(void)
 		queue_formats[ops->format] = ops;
 }
 
-bool ring_read(const struct ring *ring, uint64_t offset, void *to, uint32_t length)
-{
-	uint64_t size = (uint64_t)ring->entries * ring->stride, start = offset & (size - 1);
-	uint32_t first = (uint32_t)MIN_OF(length, size - start);
-
-	return length <= size && location_read(&ring->memory, start, to, first) &&
-	       (first == length ||
-		location_read(&ring->memory, 0, (char *)to + first, length - first));
-}
-
 uint32_t doorbell_context(uint32_t doorbell)
 {
 	if (doorbell < FIRST_SHARED_RQ)

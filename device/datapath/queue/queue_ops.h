@@ -2,7 +2,7 @@
 /*
  * How the engine reaches the queues of every kind of NIC. A format only translates, and decides no
  * rule of the transport. Its file is linked into both the daemon and the engine library, so it runs
- * in any process: it reaches rings by location_read() and its kin, and keeps its state in the
+ * in any process: it reaches rings by ring_access.h, and keeps its state in the
  * queue's format_state.
  *
  * The ops that read a queue change nothing, so that a WQE can be fetched again for a resend, and
@@ -97,9 +97,6 @@ static inline uint32_t ring_slot(const struct ring *ring, uint32_t position)
 {
 	return position >> ring->position_shift & (ring->entries - 1);
 }
-
-/* Copies @length bytes from @offset in a ring that they may wrap round, of a power of two bytes. */
-bool ring_read(const struct ring *ring, uint64_t offset, void *to, uint32_t length);
 
 /* The context that a queue belongs to, or 0. */
 uint32_t doorbell_context(uint32_t doorbell);

@@ -284,8 +284,7 @@ static struct cqe_stamp write_cqe(struct cq *cq, const struct completion *wc)
 	}
 	if (!(cq->tail & cq->ring.entries))
 		cqe.flags |= EFA_CQE_PHASE;
-	location_write(&cq->ring.memory, stamp.offset + body, (char *)&cqe + body,
-		       cq->ring.stride - body);
+	ring_write_cqe(&cq->ring, stamp.offset + body, (char *)&cqe + body, cq->ring.stride - body);
 	memcpy(&stamp.value, &cqe, sizeof(stamp.value));
 	return stamp;
 }

@@ -3,7 +3,7 @@
 #ifndef NONIC_MODELS_EFA_FORMAT_H
 #define NONIC_MODELS_EFA_FORMAT_H
 
-#include "device/datapath/queue/queue_ops.h"
+#include "device/datapath/queue/ring_access.h"
 #include "kernel-headers/efa-queues.h"
 
 /* The NIC's trapped doorbells are an array of words, in the order of the engine's numbers. */

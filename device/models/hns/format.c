@@ -5,7 +5,7 @@
  */
 #include <endian.h>
 
-#include "device/datapath/queue/queue_ops.h"
+#include "device/datapath/queue/ring_access.h"
 #include "kernel-headers/hns-queues.h"
 
 /* The words of format_state, which the trap stores with no lock. */
@@ -260,7 +260,7 @@ static const char *fetch_send(const struct qp *qp, uint32_t posted, struct send_
 
 	if (posted - qp->requester.head > entries)
 		return "the doorbell counts more WQEs than fit";
-	if (!location_read(&qp->sq.memory, slot * sizeof(wqe), &wqe, sizeof(wqe)))
+	if (!ring_read(&qp->sq, slot * sizeof(wqe), &wqe, sizeof(wqe)))
 		return "the ring cannot be read";
 	wr->next = wr->position + 1;
 	/* Before rdma-core 52, ibv_wr_*() gives the last slot the owner bit of the next lap. */
@@ -357,7 +357,7 @@ static struct cqe_stamp write_cqe(struct cq *cq, const struct completion *wc)
 
 	control |=
 		wc->flags & WC_RECEIVE ? HNS_CQE_RECEIVE | describe_receive(wc, &cqe) : wc->cookie;
-	location_write(&cq->ring.memory, offset + body, (char *)&cqe + body, sizeof(cqe) - body);
+	ring_write_cqe(&cq->ring, offset + body, (char *)&cqe + body, sizeof(cqe) - body);
 	return (struct cqe_stamp){ offset, htole32(control) };
 }
 

@@ -115,6 +115,7 @@ const char *gdma_fetch(const struct ring *ring, uint32_t position, uint32_t post
 	*next = posted;
 	if (posted - position > ring->entries * ring->stride)
 		return "the doorbell counts more bytes than the ring has";
+	ring_prefetch_wqes(ring, position, posted - position);
 	if (!ring_read(ring, position, wqe, GDMA_WQE_UNIT))
 		return "the ring cannot be read";
 	oob_size = gdma_oob_size(wqe);
@@ -207,7 +208,7 @@ static struct cqe_stamp write_cqe(struct cq *cq, const struct completion *wc)
 		mana_describe_datagram(wc, &cqe.ud);
 	else
 		mana_describe_rc(wc, &cqe.rc);
-	location_write(&cq->ring.memory, offset, &cqe, last_word);
+	ring_write_cqe(&cq->ring, offset, &cqe, last_word);
 	advance_cq(cq);
 	return (struct cqe_stamp){ offset + last_word,
 				   cqe.frame.queue | (position / entries + 1)

@@ -6,7 +6,7 @@
 #ifndef NONIC_MODELS_MANA_FORMAT_H
 #define NONIC_MODELS_MANA_FORMAT_H
 
-#include "device/datapath/queue/queue_ops.h"
+#include "device/datapath/queue/ring_access.h"
 #include "kernel-headers/mana-abi.h"
 #include "kernel-headers/mana-ud.h"
 

@@ -5,7 +5,7 @@
 
 #include <endian.h>
 
-#include "device/datapath/queue/queue_ops.h"
+#include "device/datapath/queue/ring_access.h"
 #include "kernel-headers/mlx5-queues.h"
 
 #define MLX5_MAX_RECEIVE_WQE_SHIFT 9

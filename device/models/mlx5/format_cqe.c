@@ -112,7 +112,7 @@ struct cqe_stamp mlx5_place_cqe(const struct cq *cq, struct mlx5_cqe *cqe,
 
 	cqe->ownership |= opcode << 4 | !!(cq->tail & cq->ring.entries);
 	memcpy(&stamp.value, (char *)cqe + last_word, sizeof(stamp.value));
-	location_write(&cq->ring.memory, offset, cqe, last_word);
+	ring_write_cqe(&cq->ring, offset, cqe, last_word);
 	return stamp;
 }
 

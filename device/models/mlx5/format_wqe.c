@@ -70,6 +70,9 @@ static const char *fetch_receive(uint32_t posted, struct recv_wr *wr)
 
 	if (posted - wr->rq->head > ring->entries)
 		return "doorbell record counts more WQEs than fit";
+	if (!linked)
+		ring_prefetch_wqes(ring, (uint64_t)wr->id * ring->stride,
+				   (uint64_t)(posted - wr->id) * ring->stride);
 	if (!ring_read(ring, (uint64_t)wr->id * ring->stride, segments, ring->stride))
 		return "ring cannot be read";
 	if (linked)
@@ -286,6 +289,7 @@ static const char *fetch_send(const struct qp *qp, uint32_t posted, struct send_
 	wr->next = posted;
 	if (blocks > qp->sq.entries)
 		return "the doorbell record counts more blocks than the ring has";
+	ring_prefetch_wqes(&qp->sq, start, (uint64_t)blocks * MLX5_BLOCK_SIZE);
 	if (!ring_read(&qp->sq, start, wr->inline_bytes, MLX5_BLOCK_SIZE))
 		return "the ring cannot be read";
 	size = control->segments * MLX5_SEGMENT_SIZE;
