@@ -9,6 +9,7 @@
  */
 #include <inttypes.h>
 #include <libdeflate.h>
+#include <string.h>
 
 #include "device/core/core.h"
 #include "device/datapath/memory/keys.h"
@@ -16,6 +17,8 @@
 #include "device/debug/strict/postings.h"
 
 #define SMALLEST_PAGE_SIZE 4096
+/* How long before a message leaves its bytes may have been read, as a NIC fetches ahead too. */
+#define PREFETCH_NS (STRICT_HOLD_NS / 4)
 
 enum digest_result {
 	DIGEST_TAKEN,
@@ -27,11 +30,14 @@ enum digest_result {
 static uint64_t tick, last_inbound_of_all;
 
 static struct {
-	bool is_shared;
+	uint64_t read_at;
 	uint32_t process; /* 0 if none has been read */
 	uint64_t address;
 	uint8_t bytes[SMALLEST_PAGE_SIZE];
 } last_page;
+
+/* 0 unless digests may use last_page. */
+static uint64_t sharing_since;
 
 bool buffer_resolve(const struct buffer *buffer, struct span *span)
 {
@@ -44,22 +50,23 @@ bool buffer_resolve(const struct buffer *buffer, struct span *span)
 
 void buffers_share_pages(bool share)
 {
-	last_page.is_shared = share;
-	last_page.process = 0;
+	sharing_since = share ? now_ns() : 0;
 }
 
-/* NULL unless the bytes lie in one page that takes a system call to read, and may be shared. */
-static const uint8_t *find_in_last_page(const struct span *span, uint32_t offset, uint32_t length)
+/* As they were at some time after @since. NULL unless they lie in one page that takes a system call. */
+static const uint8_t *find_in_last_page(const struct span *span, uint32_t offset, uint32_t length,
+					uint64_t since)
 {
 	uint64_t address = span->address + offset, within = address % SMALLEST_PAGE_SIZE;
 	struct span page = *span;
 
-	if (!last_page.is_shared || span->pointer || !span->process ||
-	    within + length > SMALLEST_PAGE_SIZE)
+	if (!since || span->pointer || !span->process || within + length > SMALLEST_PAGE_SIZE)
 		return NULL;
 	page.address = address - within;
 	page.length = SMALLEST_PAGE_SIZE;
-	if (last_page.process != page.process || last_page.address != page.address) {
+	if (last_page.process != page.process || last_page.address != page.address ||
+	    last_page.read_at <= since) {
+		last_page.read_at = now_ns();
 		last_page.address = page.address;
 		last_page.process =
 			memory_gather(last_page.bytes, &page, 0, page.length) ? 0 : page.process;
@@ -69,7 +76,7 @@ static const uint8_t *find_in_last_page(const struct span *span, uint32_t offset
 
 bool digest_span(const struct span *span, uint32_t offset, uint32_t length, uint32_t *digest)
 {
-	const uint8_t *known = find_in_last_page(span, offset, length);
+	const uint8_t *known = find_in_last_page(span, offset, length, sharing_since);
 	static uint8_t piece[1 << 16];
 
 	if (known) {
@@ -172,11 +179,29 @@ void buffers_take_note(struct posting *posting, uint32_t digest)
 	}
 }
 
-bool buffers_check(struct posting *posting, uint32_t *budget)
+/* If a short payload is as it was posted, @wr sends the copy that shows so, and reads none itself. */
+static bool prefetch(const struct posting *posting, struct send_wr *wr, uint64_t now)
+{
+	struct span *span = wr->local.spans;
+	const uint8_t *bytes;
+
+	if (posting->digest_state != HAS_DIGEST || posting_is_answered(posting) || wr->status ||
+	    wr->inline_sges || wr->local.count != 1 || span->length > sizeof(wr->inline_bytes))
+		return false;
+	bytes = find_in_last_page(span, 0, span->length,
+				  MAX_OF(posting->posted_at, now - PREFETCH_NS));
+	if (!bytes || libdeflate_crc32(0, bytes, span->length) != posting->digest)
+		return false;
+	*span = span_of_buffer(memcpy(wr->inline_bytes, bytes, span->length), span->length);
+	return true;
+}
+
+bool buffers_check(struct posting *posting, struct send_wr *wr, uint64_t now, uint32_t *budget)
 {
 	if ((posting_is_answered(posting) || is_datagram(posting)) && has_had_inbound(posting))
 		posting->digest_state = NO_DIGEST;
-	return posting->digest_state == NO_DIGEST || take_digest(posting, budget);
+	return posting->digest_state == NO_DIGEST || prefetch(posting, wr, now) ||
+	       take_digest(posting, budget);
 }
 
 void buffers_note_departure(struct posting *posting, const struct send_wr *wr)

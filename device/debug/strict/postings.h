@@ -144,7 +144,7 @@ void order_forget(struct posting *posting);
 bool buffers_note(struct posting *posting, uint32_t *budget);
 /* In place of buffers_note(), for a post whose digest the program has taken. */
 void buffers_take_note(struct posting *posting, uint32_t digest);
-bool buffers_check(struct posting *posting, uint32_t *budget);
+bool buffers_check(struct posting *posting, struct send_wr *wr, uint64_t now, uint32_t *budget);
 void buffers_note_departure(struct posting *posting, const struct send_wr *wr);
 bool buffers_check_polled(struct posting *posting, uint32_t *budget);
 /* While the program waits for one answer, the short buffers of a page can share one reading. */

@@ -427,7 +427,7 @@ uint64_t strict_admit(struct qp *qp, struct send_wr *wr)
 		wr->status = WC_REMOTE_INVALID_REQUEST;
 	}
 	/* A long request that is offered again and again is to leave the daemon half its time. */
-	if (!buffers_check(posting, &budget))
+	if (!buffers_check(posting, wr, now, &budget))
 		return posting->held_until = 2 * now_ns() - now;
 	buffers_note_departure(posting, wr);
 	return 0;

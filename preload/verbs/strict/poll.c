@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* Polling: what the program has learnt, the fields that an error leaves undefined, and batches. */
-#include "ipc/spin.h"
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include "preload/verbs/library.h"
 #include "preload/verbs/strict/strict.h"
 
 /* As an opcode it is none, and lacks IBV_WC_RECV. */
 #define POISON 0x5a5a5a5a
 
-#define POLLS_PER_YIELD 128
+#define POLLS_PER_NAP 256
+#define NAP_NS 1000
 
 static void tell_of_cq(const struct ibv_cq *cq, enum strict_call_kind kind)
 {
@@ -41,17 +44,22 @@ static void expect_no_batch(struct ibv_cq *cq, struct cq_state *state, enum stri
 	end_batch((struct ibv_cq_ex *)cq, state);
 }
 
-/* The daemon runs every request, and on two cores may be waiting for this thread's. */
+/*
+ * The daemon runs every request, and on two cores may be waiting for this thread's. A yield would
+ * not do: the scheduler may pass the daemon over, or give another process a whole slice.
+ */
 static void note_idle(bool is_idle)
 {
-	static _Thread_local struct spinner spinner;
+	static const struct timespec nap = { .tv_nsec = NAP_NS };
 	static _Thread_local unsigned int empty_polls;
+	int saved_errno;
 
 	empty_polls = is_idle ? empty_polls + 1 : 0;
-	if (!is_idle || empty_polls % POLLS_PER_YIELD)
+	if (!is_idle || empty_polls % POLLS_PER_NAP)
 		return;
-	spin_begin(&spinner);
-	spin_again(&spinner);
+	saved_errno = errno;
+	syscall(SYS_nanosleep, &nap, NULL);
+	errno = saved_errno;
 }
 
 /* False if the poll is to find nothing. */
