@@ -14,7 +14,7 @@ struct span {
 	uint32_t process; /* 0 for the engine's own buffers, and for a null MR */
 	uint32_t key; /* of their MR, if they lie in one */
 	bool on_demand;
-	bool in_any_order; /* its last byte need not move last, as a ring has a stamp for that */
+	bool in_any_order; /* its last byte need not move last, as a stamp or a CQE follows */
 	bool past_cache; /* an engine's buffer that had better be written so: copy_past_cache() */
 };
 

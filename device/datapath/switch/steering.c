@@ -64,6 +64,8 @@ static enum verdict deliver(struct frame_context *context, const struct flow_rul
 	if (frame_has_cvlan(frame) &&
 	    atomic_load_explicit(&tables.rqs[doorbell].strips_vlan, memory_order_relaxed))
 		return deliver_stripped(frame, doorbell, &wc);
+	/* Only its CQE tells of a frame, and ordering its bytes would double the system call's cost. */
+	whole.in_any_order = true;
 	return frame_deliver(doorbell, &whole, frame->length, &wc);
 }
 
