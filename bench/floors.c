@@ -20,6 +20,8 @@
 #define BATCH_NS (100 * NS_PER_US)
 #define STREAM_BYTES (UINT64_C(2) << 30)
 #define LINES_APART 256
+#define RING_SIZE (1U << 20)
+#define RING_HEADER 64
 
 /* One side's part in a round trip. Side 0 starts it. */
 typedef void turn_fn(int side, uint8_t turn);
@@ -122,29 +124,66 @@ static double round_trip_us(turn_fn *take_turn)
 	return median(samples, BATCHES);
 }
 
-/* The same buffers are used again and again, as perftest does. */
+static double mib_per_second_since(uint64_t start)
+{
+	return (double)(STREAM_BYTES >> 20) * NS_PER_S / (double)(now_ns() - start);
+}
+
+/* The same buffers are used again and again, as perftest does. A canary is a first range, of a byte. */
 static double stream_mib(const char *how, size_t size)
 {
-	struct iovec local = { allocate(size, MAP_PRIVATE), size };
-	struct iovec remote = { allocate(size, MAP_PRIVATE), size };
-	bool copies = !strcmp(how, "memcpy"), writes = !strcmp(how, "writev");
+	struct iovec local[] = { { allocate(1, MAP_PRIVATE), 1 },
+				 { allocate(size, MAP_PRIVATE), size } };
+	struct iovec remote[] = { { allocate(1, MAP_PRIVATE), 1 },
+				  { allocate(size, MAP_PRIVATE), size } };
+	bool copies = !strcmp(how, "memcpy"), reads = !strcmp(how, "readv");
+	size_t canary = !strcmp(how, "canary-writev");
 	uint64_t start;
 
 	if (split())
 		for (;;)
 			pause();
-	memset(local.iov_base, 1, size);
-	memset(remote.iov_base, 1, size);
+	memset(local[1].iov_base, 1, size);
+	memset(remote[1].iov_base, 1, size);
 	start = now_ns();
 	for (uint64_t moved = 0; moved < STREAM_BYTES; moved += size) {
 		if (copies)
-			memcpy(remote.iov_base, local.iov_base, size);
-		else if ((writes ? process_vm_writev : process_vm_readv)(peer, &local, 1, &remote,
-									 1, 0) != (ssize_t)size)
-			err(1, "process_vm_%s", how);
-		__asm__ volatile("" : : "r"(remote.iov_base) : "memory");
+			memcpy(remote[1].iov_base, local[1].iov_base, size);
+		else if ((reads ? process_vm_readv : process_vm_writev)(
+				 peer, &local[!canary], 1 + canary, &remote[!canary], 1 + canary,
+				 0) != (ssize_t)(size + canary))
+			err(1, "%s", how);
+		__asm__ volatile("" : : "r"(remote[1].iov_base) : "memory");
 	}
-	return (double)(STREAM_BYTES >> 20) * NS_PER_S / (double)(now_ns() - start);
+	return mib_per_second_since(start);
+}
+
+/* One side copies each message into a shared ring and stamps it, and the other copies it out. */
+static double ring_mib(size_t size)
+{
+	const size_t stride = RING_HEADER + align_up(size, RING_HEADER),
+		     slots = RING_SIZE / stride + 1;
+	uint8_t *ring = allocate(slots * stride, MAP_SHARED), *buffer = allocate(size, MAP_PRIVATE);
+	uint64_t *taken = (uint64_t *)allocate(sizeof(*taken), MAP_SHARED), known_taken = 0;
+	int side = split();
+	uint64_t start = now_ns();
+
+	memset(buffer, 1, size);
+	for (uint64_t count = 0; side || count * size < STREAM_BYTES; count++) {
+		uint8_t *slot = ring + count % slots * stride, lap = (uint8_t)(count / slots + 1);
+
+		if (side) {
+			await_byte(slot, lap);
+			memcpy(buffer, slot + RING_HEADER, size);
+			__atomic_store_n(taken, count + 1, __ATOMIC_RELEASE);
+			continue;
+		}
+		while (count - known_taken == slots)
+			known_taken = __atomic_load_n(taken, __ATOMIC_ACQUIRE);
+		memcpy(slot + RING_HEADER, buffer, size);
+		__atomic_store_n(slot, lap, __ATOMIC_RELEASE);
+	}
+	return mib_per_second_since(start);
 }
 
 static double measure(const char *what, const char *size)
@@ -168,9 +207,13 @@ static double measure(const char *what, const char *size)
 		return round_trip_us(socket_turn);
 	}
 	if (size && strtol(size, NULL, 10) > 0 &&
-	    (!strcmp(what, "memcpy") || !strcmp(what, "writev") || !strcmp(what, "readv")))
+	    (!strcmp(what, "memcpy") || !strcmp(what, "writev") || !strcmp(what, "readv") ||
+	     !strcmp(what, "canary-writev")))
 		return stream_mib(what, strtoul(size, NULL, 10));
-	errx(2, "usage: floors line|write-latency|eventfd|socket, or memcpy|writev|readv SIZE");
+	if (size && strtol(size, NULL, 10) > 0 && !strcmp(what, "ring"))
+		return ring_mib(strtoul(size, NULL, 10));
+	errx(2, "usage: floors line|write-latency|eventfd|socket, "
+		"or memcpy|ring|writev|canary-writev|readv SIZE");
 }
 
 int main(int argc, char **argv)
