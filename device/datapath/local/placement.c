@@ -27,28 +27,48 @@ static ALWAYS_INLINE struct ib_request request_of(const struct staged_piece *pie
 	};
 }
 
-/* A datagram that is dropped has been dealt with too, and is not to come again. */
-static NOINLINE FLATTEN enum verdict place_datagram(struct qp *qp, const struct staged_piece *piece)
+static ALWAYS_INLINE struct ib_request
+datagram_of(const struct qp *qp, const struct staged_piece *piece, const struct span *payload)
 {
 	const struct datagram_path *path = &qp->responder.holders_path;
-	const struct span payload = payload_of(piece);
-	struct ib_request request = request_of(piece, &payload);
-	struct qp *sender = qp_slot(qp->responder.ticket_holder);
-	uint32_t next_psn = (request.psn + 1) & PSN_MASK;
-	enum verdict verdict;
+	struct ib_request request = request_of(piece, payload);
 
 	request.key = path->qkey;
 	request.route = datagram_route(qp->responder.ticket_holder, path->port, &path->av);
+	return request;
+}
+
+static NOINLINE FLATTEN enum verdict receive_any_datagram(struct qp *qp,
+							  const struct staged_piece *piece)
+{
+	const struct span payload = payload_of(piece);
+	const struct ib_request request = datagram_of(qp, piece, &payload);
+
+	return datagram_receive(qp, &request);
+}
+
+/* A datagram that is dropped has been dealt with too, and is not to come again. */
+static NOINLINE FLATTEN enum verdict place_datagram(struct qp *qp, const struct staged_piece *piece)
+{
+	const struct span payload = payload_of(piece);
+	const struct ib_request request = datagram_of(qp, piece, &payload);
+	uint32_t next_psn = (request.psn + 1) & PSN_MASK;
+	enum verdict verdict;
+	struct qp *sender;
+
 	journal_set(&qp->connection.psn, next_psn);
-	verdict = datagram_receive(qp, &request);
+	verdict = datagram_try_short(qp, &request);
+	if (unlikely(verdict == VERDICT_BUSY))
+		verdict = receive_any_datagram(qp, piece);
 	if (likely(!verdict))
 		return VERDICT_DONE;
 	journal_discard();
 	if (verdict != VERDICT_DROPPED)
 		return verdict;
 	qp->connection.psn = next_psn;
+	sender = qp_slot(qp->responder.ticket_holder);
 	if (qp_number(sender) == qp->responder.ticket_holder)
-		requester_note_loss(sender, WR_SEND, request.dest_qpn);
+		requester_note_loss(sender, WR_SEND, piece->qpn);
 	return VERDICT_DONE;
 }
 

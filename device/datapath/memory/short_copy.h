@@ -33,28 +33,29 @@ struct guarded_move {
 		     : "rax", "memory"                            \
 		     : on_fault)
 
-static ALWAYS_INLINE bool starts_with_word(const uint8_t *bytes, size_t length, size_t size)
+static ALWAYS_INLINE bool starts_with_word(const uint8_t *start, const uint8_t *end, size_t size)
 {
-	return length >= size && (uintptr_t)bytes % size == 0;
+	return (size_t)(end - start) >= size && (uintptr_t)start % size == 0;
 }
 
 /* Each move is the widest that fits and is aligned at @to. */
 static ALWAYS_INLINE bool move_words(uint8_t *to, const uint8_t *from, size_t length)
 {
-	for (size_t size; length; to += size, from += size, length -= size) {
-		if (likely(starts_with_word(to, length, 8))) {
-			MOVE_OR_GOTO(faulted, "rax", to, from);
-			size = 8;
-		} else if (starts_with_word(to, length, 4)) {
+	const uint8_t *end = to + length;
+
+	for (size_t size; to != end; to += size, from += size) {
+		if (likely((uintptr_t)to % 8 == 0))
+			for (; end - to >= 8; to += 8, from += 8)
+				MOVE_OR_GOTO(faulted, "rax", to, from);
+		if (likely(to == end))
+			break;
+		size = starts_with_word(to, end, 4) ? 4 : starts_with_word(to, end, 2) ? 2 : 1;
+		if (size == 4)
 			MOVE_OR_GOTO(faulted, "eax", to, from);
-			size = 4;
-		} else if (starts_with_word(to, length, 2)) {
+		else if (size == 2)
 			MOVE_OR_GOTO(faulted, "ax", to, from);
-			size = 2;
-		} else {
+		else
 			MOVE_OR_GOTO(faulted, "al", to, from);
-			size = 1;
-		}
 	}
 	return true;
 faulted:

@@ -122,21 +122,14 @@ static int receiving_port(const struct qp *qp, const struct ib_request *request)
 	return first;
 }
 
-/* @grh starts a buffer of SHORT_COPY bytes. A payload that fits is copied in behind it. */
-static void join_spans(struct span_list *list, uint8_t *grh, const struct ib_request *request)
+/* Puts the GRH's span before the payload's. */
+static void join_spans(struct span_list *list, const uint8_t *grh, const struct ib_request *request)
 {
 	const struct span *span = request->spans;
 	uint32_t skip = request->offset;
 
-	list->count = 1;
-	if (!request->length ||
-	    (request->length <= SHORT_COPY - GRH_SIZE && span->pointer &&
-	     (uint64_t)skip + request->length <= span->length &&
-	     memory_copy_short(grh + GRH_SIZE, span->pointer + skip, request->length))) {
-		list->spans[0] = span_of_buffer(grh, GRH_SIZE + request->length);
-		return;
-	}
 	list->spans[0] = span_of_buffer(grh, GRH_SIZE);
+	list->count = 1;
 	for (uint32_t left = request->length; left; span++) {
 		struct span *piece = &list->spans[list->count];
 
@@ -161,15 +154,8 @@ static void join_spans(struct span_list *list, uint8_t *grh, const struct ib_req
 static enum verdict take_message(struct recv_wr *receive, const struct delivery *delivery,
 				 uint32_t port, bool drops_oversize)
 {
-	const struct span *from = delivery->from;
-	enum verdict verdict;
+	enum verdict verdict = receive_peek(receive);
 
-	if (delivery->length <= SHORT_COPY && delivery->length <= from->length && from->pointer &&
-	    !from->process &&
-	    receive_short(receive->rq, receive->cq, from->pointer, delivery->length, delivery->wc,
-			  delivery->solicited))
-		return VERDICT_DONE;
-	verdict = receive_peek(receive);
 	if (verdict == VERDICT_RNR) {
 		port_count(port, COUNT_OUT_OF_BUFFER);
 		return refuse_with(VERDICT_DROPPED, "its receive queue is empty");
@@ -227,10 +213,63 @@ static enum verdict deliver_to_qp(struct qp *qp, const struct delivery *delivery
 	return verdict;
 }
 
-static enum verdict accept_datagram(struct qp *qp, uint32_t qpn, const struct ib_request *request)
+/* Decides whether @qp takes a datagram for @qpn. Gives the port that it comes by, or -1. */
+static ALWAYS_INLINE int admit(const struct qp *qp, uint32_t qpn, const struct ib_request *request)
+{
+	const struct port *source = port_of_node_at(request->route.slid, request->route.sgid);
+	int port;
+
+	if (unlikely(!qpn || qp_number(qp) != qpn || qp->type != QP_UD || !qp_can_receive(qp))) {
+		port_count(qp->settings.port, COUNT_RECEIVE_DISCARD);
+		return refuse_with(-1, "it is not a UD QP in RTR or beyond");
+	}
+	port = receiving_port(qp, request);
+	if (unlikely(port < 0)) {
+		port_count(qp->settings.port, COUNT_RECEIVE_DISCARD);
+		return refuse_with(-1, "its port is down, or has another address");
+	}
+	if (unlikely(source && ports_are_cut(&tables.ports[port], source)))
+		return refuse_with(-1, "a partition cuts off its node");
+	if (unlikely(request->key != qp->settings.qkey)) {
+		port_count((uint32_t)port, COUNT_QKEY_VIOLATION);
+		return refuse_with(-1, "its Q_Key is 0x%x, not 0x%x", qp->settings.qkey,
+				   request->key);
+	}
+	return port;
+}
+
+static ALWAYS_INLINE void describe(struct completion *wc, uint32_t qpn, int port,
+				   const struct ib_request *request)
 {
 	const struct route *route = &request->route;
-	struct completion wc = { .qpn = qpn, .flags = WC_RECEIVE };
+	bool infiniband = tables.ports[port].infiniband;
+
+	*wc = (struct completion){ .qpn = qpn, .flags = WC_RECEIVE };
+	if (!infiniband || !route->av || route->av->is_global)
+		wc->flags |= WC_GRH;
+	if (request->flags & REQUEST_IMMEDIATE) {
+		wc->flags |= WC_IMMEDIATE;
+		wc->immediate = request->immediate;
+	}
+	wc->flow_tag = qpn == GSI_QPN ? (uint32_t)port : 0;
+	completion_set_source(wc, route);
+	wc->sl = infiniband		  ? route->sl :
+		 gid_is_ipv4(route->dgid) ? SL_ROCE_V2_IPV4 :
+					    SL_ROCE_V2_IPV6;
+}
+
+static ALWAYS_INLINE void count_from_nodes(struct qp *qp, int port,
+					   const struct ib_request *request)
+{
+	const struct port *source = port_of_node_at(request->route.slid, request->route.sgid);
+
+	if (source && source->node != tables.ports[port].node && qp_number(qp) != GSI_QPN)
+		qp->responder.bytes_from_nodes += request->length;
+}
+
+static enum verdict accept_datagram(struct qp *qp, uint32_t qpn, const struct ib_request *request)
+{
+	struct completion wc;
 	struct span_list from;
 	const struct delivery delivery = {
 		.from = from.spans,
@@ -238,57 +277,49 @@ static enum verdict accept_datagram(struct qp *qp, uint32_t qpn, const struct ib
 		.wc = &wc,
 		.solicited = request->flags & REQUEST_SOLICITED,
 	};
-	const struct port *source = port_of_node_at(route->slid, route->sgid);
-	alignas(uint64_t) uint8_t grh[SHORT_COPY];
+	int port = admit(qp, qpn, request);
+	uint8_t grh[GRH_SIZE];
 	enum verdict verdict;
-	bool infiniband;
-	int port;
 
-	if (!qpn || qp_number(qp) != qpn || qp->type != QP_UD || !qp_can_receive(qp)) {
-		port_count(qp->settings.port, COUNT_RECEIVE_DISCARD);
-		return refuse_with(VERDICT_DROPPED, "it is not a UD QP in RTR or beyond");
-	}
-	port = receiving_port(qp, request);
-	if (port < 0) {
-		port_count(qp->settings.port, COUNT_RECEIVE_DISCARD);
-		return refuse_with(VERDICT_DROPPED, "its port is down, or has another address");
-	}
-	if (source && ports_are_cut(&tables.ports[port], source))
-		return refuse_with(VERDICT_DROPPED, "a partition cuts off its node");
-	if (request->key != qp->settings.qkey) {
-		port_count((uint32_t)port, COUNT_QKEY_VIOLATION);
-		return refuse_with(VERDICT_DROPPED, "its Q_Key is 0x%x, not 0x%x",
-				   qp->settings.qkey, request->key);
-	}
-
-	infiniband = tables.ports[port].infiniband;
-	if (route->grh)
-		memcpy(grh, route->grh, GRH_SIZE);
-	else
-		make_grh(grh, request, infiniband);
-	join_spans(&from, grh, request);
-	if (!infiniband || !route->av || route->av->is_global)
-		wc.flags |= WC_GRH;
-	if (request->flags & REQUEST_IMMEDIATE) {
-		wc.flags |= WC_IMMEDIATE;
-		wc.immediate = request->immediate;
-	}
-	wc.flow_tag = qpn == GSI_QPN ? (uint32_t)port : 0;
-	wc.source_qpn = route->source_qpn;
-	wc.sgid = route->sgid;
-	wc.slid = route->slid;
-	wc.sl = infiniband		 ? route->sl :
-		gid_is_ipv4(route->dgid) ? SL_ROCE_V2_IPV4 :
-					   SL_ROCE_V2_IPV6;
+	if (port < 0)
+		return VERDICT_DROPPED;
+	if (!request->route.grh)
+		make_grh(grh, request, tables.ports[port].infiniband);
+	join_spans(&from, request->route.grh ?: grh, request);
+	describe(&wc, qpn, port, request);
 	verdict = deliver_to_qp(qp, &delivery);
-	if (!verdict && source && source->node != tables.ports[port].node && qpn != GSI_QPN)
-		qp->responder.bytes_from_nodes += request->length;
+	if (!verdict)
+		count_from_nodes(qp, port, request);
 	return verdict;
 }
 
 enum verdict datagram_receive(struct qp *qp, const struct ib_request *request)
 {
 	return accept_datagram(qp, request->dest_qpn, request);
+}
+
+enum verdict datagram_try_short(struct qp *qp, const struct ib_request *request)
+{
+	alignas(uint64_t) uint8_t message[SHORT_COPY];
+	uint32_t length = GRH_SIZE + request->length;
+	struct completion wc;
+	int port;
+
+	if (length > SHORT_COPY || !qp->rq || qp->rq >= FIRST_SHARED_RQ)
+		return VERDICT_BUSY;
+	port = admit(qp, request->dest_qpn, request);
+	if (unlikely(port < 0))
+		return VERDICT_DROPPED;
+	make_grh(message, request, tables.ports[port].infiniband);
+	describe(&wc, request->dest_qpn, port, request);
+	if (unlikely(!memory_copy_short(message + GRH_SIZE, request->spans->pointer,
+					request->length) ||
+		     !receive_short(&tables.rqs[qp->rq], &tables.cqs[qp->receive_cq], message,
+				    length, &wc, request->flags & REQUEST_SOLICITED)))
+		return VERDICT_BUSY;
+	traffic_add(&qp->responder.received, true, 1, length);
+	count_from_nodes(qp, port, request);
+	return VERDICT_DONE;
 }
 
 /* The sender has other peers, so it does not wait for a process that is stopped. */

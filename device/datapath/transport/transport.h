@@ -110,6 +110,9 @@ enum verdict datagram_deliver(const struct ib_request *request, uint32_t *member
 /* The same for one QP, whose responder lock is held. */
 enum verdict datagram_receive(struct qp *qp, const struct ib_request *request);
 
+/* The same by receive_short(), from one buffer with no GRH. BUSY leaves it to the other. */
+enum verdict datagram_try_short(struct qp *qp, const struct ib_request *request);
+
 /*
  * Delivers a raw packet to the QP or WQ with that doorbell, taking the locks
  * itself. @wc brings flags, flow_tag and frame, and is otherwise zero.
