@@ -179,6 +179,19 @@ PAIR(reuses_a_buffer_after_the_reply_twin)
 	}
 }
 
+/* Polls are matched to requests by counting, and the first of these gets no completion. */
+PAIR(reuses_a_buffer_behind_inline_data_twin)
+{
+	connect_pair();
+	if (!initiator_turn())
+		return;
+	post(WRITE, .length = 8, .flags = IBV_SEND_INLINE, .unsignalled = true);
+	for (uint32_t round = 0; round < 2; round++) {
+		fill(me.buffer, LENGTH, round);
+		run(WRITE, .length = LENGTH);
+	}
+}
+
 MISTAKE(SOLO, changes_a_fenced_buffer)
 {
 	connect_pair();

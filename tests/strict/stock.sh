@@ -76,6 +76,14 @@ case_open_mpi() {
 	open_mpi 3 rc_v,ud_v
 }
 
+# conda-forge's, which buildlib/conda-mpi installs, has the newest UCX.
+case_open_mpi_5() {
+	[[ -e $NONIC_BUILD_DIR/conda/openmpi.done ]] || skip "conda-forge's openmpi is not installed"
+	export PATH=$NONIC_BUILD_DIR/conda/openmpi/bin:$PATH OMPI_CC=cc
+	strict_fabric
+	open_mpi 3 rc_v,ud_v
+}
+
 case_open_mpi_on_mlx5() {
 	strict_fabric --model mlx5
 	open_mpi 3 rc_mlx5,ud_mlx5

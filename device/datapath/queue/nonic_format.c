@@ -71,6 +71,8 @@ static NOINLINE const char *take_other_data(const struct qp *qp, const struct no
 	uint32_t first = (uint32_t)align_up(header, sizeof(wqe->data[0])) / sizeof(wqe->data[0]);
 	size_t size = is_inline ? bytes : (first + sges) * sizeof(wqe->data[0]);
 
+	/* The engine has another use for that bit. */
+	wr->flags &= ~NONIC_SEND_INLINE;
 	wr->sge_count = 0;
 	if (wr->opcode == WR_BIND) {
 		wr->bind.key = wr->immediate;
