@@ -29,7 +29,8 @@ struct arming {
 
 struct queue_ops {
 	enum queue_format format;
-	bool arms_by_position; /* its unread CQEs answer an arming, even if they had an event. No others do */
+	/* Only an arming's unread CQEs answer it, and they do even if they have had an event. */
+	bool arms_by_position;
 	bool has_records; /* every post and arming shows in memory, so its doorbells can be polled */
 
 	/*

@@ -10,10 +10,10 @@
  * How many CQEs lie between a doorbell's @word and @position, or a negative number if the doorbell
  * is ahead. The program counts from the second lap of the owner bits.
  */
-static int32_t lag_of(const struct cq *cq, uint32_t word, uint32_t position)
+static int32_t lag_of(uint32_t entries, uint32_t word, uint32_t position)
 {
-	uint32_t cycle = cq->ring.entries * GDMA_OWNERS;
-	uint32_t lag = (position + cq->ring.entries + cycle - (word & ~ARM_BIT) % cycle) % cycle;
+	uint32_t cycle = entries * GDMA_OWNERS;
+	uint32_t lag = (position + entries + cycle - (word & ~ARM_BIT) % cycle) % cycle;
 
 	return (int32_t)(lag <= cycle / 2 ? lag : lag - cycle);
 }
@@ -21,18 +21,20 @@ static int32_t lag_of(const struct cq *cq, uint32_t word, uint32_t position)
 static uint32_t ring_cq(uint32_t context, uint32_t id, uint32_t word)
 {
 	struct cq *cq = &tables.cqs[id % FABRIC_CQS];
+	uint32_t entries = __atomic_load_n(&cq->ring.entries, __ATOMIC_RELAXED);
 	uint32_t *state = cq->format_state, tail, passed;
 
-	if (id >= FABRIC_CQS || cq->context != context)
+	/* A stray doorbell may name a CQ that is only half made, or half destroyed. */
+	if (id >= FABRIC_CQS || cq->context != context || !entries)
 		return NO_DOORBELL;
 	/* The NIC drops a doorbell that counts a CQE which it has not written. */
-	if (lag_of(cq, word, __atomic_load_n(&state[MANA_CQ_BEGUN], __ATOMIC_RELAXED)) < 0)
+	if (lag_of(entries, word, __atomic_load_n(&state[MANA_CQ_BEGUN], __ATOMIC_RELAXED)) < 0)
 		return NO_DOORBELL;
 	tail = __atomic_load_n(&cq->tail, __ATOMIC_RELAXED);
 	passed = tail -
 		 __atomic_exchange_n(&state[MANA_CQ_TAIL_AT_DOORBELL], tail, __ATOMIC_RELAXED);
 	/* After a whole cycle of the owner bits, the NIC cannot place an arming, and loses it. */
-	if (passed >= GDMA_OWNERS * cq->ring.entries)
+	if (passed >= GDMA_OWNERS * entries)
 		word &= ~ARM_BIT;
 	if (__atomic_exchange_n(&state[MANA_CQ_DOORBELL], word, __ATOMIC_RELEASE) != word &&
 	    word & ARM_BIT)
@@ -219,7 +221,7 @@ static bool read_arming(const struct cq *cq, struct arming *arming)
 {
 	uint32_t doorbell, armings = read_armings(cq, &doorbell);
 	uint32_t due = cq->format_state[MANA_CQ_ARMING_DUE];
-	int32_t unread = lag_of(cq, doorbell, cq->format_state[MANA_CQ_POSITION]);
+	int32_t unread = lag_of(cq->ring.entries, doorbell, cq->format_state[MANA_CQ_POSITION]);
 
 	if ((int32_t)(due - (uint32_t)cq->fired) > 0) {
 		*arming = (struct arming){ .token = due, .unread = 1 };
