@@ -49,6 +49,8 @@ use_ssh() {
 	expect_equal "$(<errors) $(echo input | ssh -n node2 cat)" "err "
 	expect_equal "$(echo hostname | ssh node2)" node2
 	expect_equal "$(ssh -tt node2 tty </dev/null | cut -c1-9)" /dev/pts/
+	expect_equal "$(ssh node2 'ps -o sid= $$')" "$(ps -o sid= $$)"
+	expect_equal "$(ssh node2 'echo $(($(ps -o pgid= $$) - $$))')" 0
 	expect_status 42 ssh node2 exit 42
 	expect_status 127 ssh node2 no-such-program
 	expect_status 255 ssh node2 'kill -KILL $$'

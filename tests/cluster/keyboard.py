@@ -28,6 +28,7 @@ if sys.argv[1] == "interrupt":
     expected = -signal.SIGINT
 else:
     type_until("PS1='<$HOSTNAME>'; stty rows 33\n", "<node1>")
+    type_until("ssh -T node2 'true </dev/tty' || echo $((3 * 4))x\n", "12x")
     type_until("ssh node2\n", "$ ")
     type_until("PS1='<$HOSTNAME $(stty size)>'\n", "<node2 33 ")
     # Ctrl-C ends the far shell's job, and neither shell.

@@ -122,7 +122,10 @@ static int become_command(const struct command_order *order)
 	char *shell_words[] = { NULL, request->word_count ? "-c" : NULL, order->strings[0], NULL };
 	int copies[REMOTE_STREAMS];
 
-	setsid();
+	if (request->terminal)
+		setsid();
+	else
+		setpgid(0, 0);
 	/* If the supervisor had a standard stream closed, one of these has its number. */
 	for (int i = 0; i < REMOTE_STREAMS; i++)
 		copies[i] = fcntl(order->streams[i], F_DUPFD_CLOEXEC, REMOTE_STREAMS);
@@ -198,6 +201,22 @@ static void carry_out(int client, const struct packet *packet, struct remote_rep
 	free(order.strings);
 }
 
+/*
+ * Gets out of reach of the terminal that the cluster was started on, but stays in its session.
+ * Linux may schedule each session as a group, and a rank that yields then seldom gives its CPU to
+ * the rank of another node that it waits for.
+ */
+static void leave_terminal(void)
+{
+	int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	setpgid(0, 0);
+	if (terminal < 0)
+		return;
+	ioctl(terminal, TIOCNOTTY);
+	close(terminal);
+}
+
 void server_serve(int client)
 {
 	static _Alignas(PACKET_ALIGNMENT) char buffer[CONTROL_MAX_PACKET];
@@ -206,8 +225,7 @@ void server_serve(int client)
 
 	if (fork())
 		return;
-	/* Out of reach of the terminal that the cluster was started on. */
-	setsid();
+	leave_terminal();
 	if (!packet_receive(client, buffer, 0, &packet)) {
 		carry_out(client, &packet, &reply);
 		send(client, &reply, sizeof(reply), MSG_NOSIGNAL);
