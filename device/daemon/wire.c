@@ -101,6 +101,18 @@ static uint64_t left_to_others_until(uint64_t now)
 	return sleep > POLLER_GRACE_NS ? now + sleep : MIN_OF(lease, now + POLLER_GRACE_NS);
 }
 
+/*
+ * An epoll set is told of each packet that its socket sends or receives, even if it wants no
+ * event. So the socket leaves the set while a poller has it. False if it could not come back.
+ */
+static bool set_watching(bool wanted)
+{
+	if (!wanted)
+		watch_stop(&watch);
+	watching = wanted && !watch_start(&watch, socket_fd, EPOLLIN, socket_ready);
+	return watching == wanted;
+}
+
 static uint64_t choose_to_watch(uint64_t now)
 {
 	_Atomic bool *unaware = &shared_wire()->daemon_sleeps_on_socket;
@@ -109,11 +121,8 @@ static uint64_t choose_to_watch(uint64_t now)
 	/* A poller takes the lease and then reads this, so one of the two sees the other. */
 	atomic_store(unaware, now >= competing_until && watching);
 	until = left_to_others_until(now);
-	if (watching != !until) {
-		watching = !until;
-		watch_change(&watch, watching ? EPOLLIN : 0);
-		return SPIN;
-	}
+	if (watching != !until)
+		return set_watching(!until) ? SPIN : now + POLLER_GRACE_NS;
 	if (!until && now < competing_until)
 		return now + POLLER_GRACE_NS;
 	return until ? until : NEVER;
@@ -160,9 +169,10 @@ static int start_wire(void)
 	error = roce_socket_open(config.netdev, &socket_fd);
 	if (error)
 		return error;
-	error = watch_start(&watch, socket_fd, 0, socket_ready);
+	error = watch_start(&watch, socket_fd, EPOLLIN, socket_ready);
 	if (error)
 		return daemon_fail(error, "cannot watch the RoCE socket");
+	watching = true;
 	wire_socket_set(socket_fd);
 	engine_set_wire_sockets(find_socket);
 	engine_set_group_listener(roce_group_changed);
@@ -177,7 +187,8 @@ static void stop_wire(void)
 	if (socket_fd < 0)
 		return;
 	atomic_store(&fabric->wire_open, false);
-	watch_stop(&watch);
+	if (watching)
+		set_watching(false);
 	close(socket_fd);
 	socket_fd = -1;
 }
