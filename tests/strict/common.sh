@@ -46,7 +46,7 @@ twins_are_silent() {
 }
 
 need_watchpoints() {
-	nonic doctor >doctor || :
-	expect_match doctor '^(ok|warning) +watchpoints '
-	grep -qE '^ok +watchpoints' doctor || skip "this machine gives no watchpoints"
+	nonic doctor >checks || :
+	expect_match checks '^(ok|warning) +watchpoints '
+	grep -qE '^ok +watchpoints' checks || skip "this machine gives no watchpoints"
 }

@@ -206,6 +206,20 @@ static bool is_under_way(const struct buffer_watch *watch)
 	return false;
 }
 
+/* A READ into @buffer takes away the data that an earlier one has brought. */
+static bool survives_refill(struct buffer_watch *watch, const struct span *buffer)
+{
+	if (is_for_write(watch) ||
+	    !overlaps(watch, buffer->address, buffer->address + buffer->length))
+		return true;
+	if (!survives_review(watch))
+		return false;
+	if (is_under_way(watch))
+		return true;
+	conclude(watch);
+	return false;
+}
+
 void stale_note_read(struct posting *read)
 {
 	struct program *program = read->history->program;
@@ -215,10 +229,8 @@ void stale_note_read(struct posting *read)
 	if (!read->buffer_count || !buffer_resolve(read->buffers, &buffer) ||
 	    buffer.process != program->process)
 		return;
-	if (watch && overlaps(watch, buffer.address, buffer.address + buffer.length) &&
-	    survives_review(watch) && !is_for_write(watch) && !is_under_way(watch))
-		conclude(watch);
-	watch = program->watch;
+	if (watch && !survives_refill(watch, &buffer))
+		watch = NULL;
 	if (watch && (is_for_write(watch) || !has_another_round(watch, &buffer)))
 		return;
 	watch = watch ?: begin_watch(program, read, &buffer);
@@ -233,7 +245,7 @@ static bool may_be_flag_for(const struct posting *flag, const struct posting *da
 	const struct qp *peer = posting_peer(data), *flag_peer = posting_peer(flag);
 
 	return data->opcode == WR_WRITE && data->length >= SHORTEST_WATCHED_WRITE &&
-	       !data->released && !data->is_watched && !flag->released &&
+	       !data->released && !data->is_watched && !flag->released && !flag->is_watched &&
 	       (flag->opcode == WR_SEND || posting_changes_remote_memory(flag)) && peer &&
 	       flag_peer && peer->process == flag_peer->process;
 }
