@@ -124,7 +124,7 @@ SOLO(polls_both_the_buffer_and_the_cq_twin, .once = true)
 	post_read(0);
 	settle();
 	while (!peek(LENGTH - 1) && !poll_cq(me.send_cq, 1, &wc))
-		;
+		usleep(20000);
 }
 
 SOLO(peeks_and_then_waits_twin, .once = true)

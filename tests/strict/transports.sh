@@ -58,6 +58,7 @@ case_srd() {
 case_srd_writes() {
 	on_efa_with_writes
 	pairs mistakes read-buffer-used forwards_on_another_qp
+	finds overwrites_what_it_reads missing-fence 'has yet to fetch, and SRD keeps no order'
 	pairs mistakes stale-mr sends_from_unmapped_pages
 	pairs mistakes unbalanced-poll never_ends_a_poll ends_an_empty_poll
 	pairs early_uses flag-overtakes-data forwards_after_a_flag

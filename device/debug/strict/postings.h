@@ -160,6 +160,8 @@ void timing_note(struct posting *posting, const struct send_wr *wr);
 bool timing_may_rush(const struct qp *qp);
 /* 0, or a time until which to hold it back. */
 uint64_t timing_hold(struct posting *posting, uint64_t now);
+/* Holds it for @length, and then as if it had been posted @now: for another poll, too. */
+uint64_t timing_start_over(struct posting *posting, uint64_t now, uint64_t length);
 void timing_release(struct posting *posting);
 void timing_finish(struct posting *posting);
 /* Releases what waits for @program to poll. */

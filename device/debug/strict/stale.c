@@ -30,7 +30,7 @@
 
 /* Long enough for a target on a busy machine to act. */
 #define FLAG_STALL_NS (64 * NS_PER_MS)
-/* For a loop that polls both a READ's buffer and the CQ to come round again. */
+/* For a loop that polls both a READ's buffer and the CQ to come round again, at least. */
 #define SECOND_LOOK_NS (5 * NS_PER_MS)
 /* Each access of a watched byte traps, so a watch that is over must not linger. */
 #define REVIEW_INTERVAL_NS (10 * NS_PER_MS)
@@ -311,7 +311,7 @@ uint64_t stale_hold(struct posting *posting, uint64_t now)
 		needs_second_look = !is_for_write(watch) && round->is_exposed && round->was_loaded;
 		round->is_exposed = false;
 	}
-	return needs_second_look ? posting->held_until = now + SECOND_LOOK_NS : 0;
+	return needs_second_look ? timing_start_over(posting, now, SECOND_LOOK_NS) : 0;
 }
 
 static bool was_loaded_in_every_round(const struct buffer_watch *watch)

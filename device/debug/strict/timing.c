@@ -163,6 +163,12 @@ uint64_t timing_hold(struct posting *posting, uint64_t now)
 	return 0;
 }
 
+uint64_t timing_start_over(struct posting *posting, uint64_t now, uint64_t length)
+{
+	posting->posted_at = now;
+	return posting->held_until = now + length;
+}
+
 void timing_note_poll(struct program *program)
 {
 	program->polled_at = now_ns();

@@ -32,22 +32,30 @@ static int end_post(const void *queue, int result)
 
 int strict_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return begin_post(qp, qp->context, qp->handle, wr, bad_wr) ?:
-								     end_post(qp,
-									      provided_for(qp->context)->context.ops.post_recv(qp, wr, bad_wr));
+	int error = begin_post(qp, qp->context, qp->handle, wr, bad_wr);
+
+	if (error)
+		return error;
+	return end_post(qp, provided_for(qp->context)->context.ops.post_recv(qp, wr, bad_wr));
 }
 
 int strict_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return begin_post(srq, srq->context, srq->handle, wr, bad_wr) ?:
-		       end_post(srq, provided_for(srq->context)
-					     ->context.ops.post_srq_recv(srq, wr, bad_wr));
+	int error = begin_post(srq, srq->context, srq->handle, wr, bad_wr);
+
+	if (error)
+		return error;
+	return end_post(srq,
+			provided_for(srq->context)->context.ops.post_srq_recv(srq, wr, bad_wr));
 }
 
 static int post_wq_recv(struct ibv_wq *wq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	return begin_post(wq, wq->context, wq->handle, wr, bad_wr) ?:
-		       end_post(wq, strict_state_of(wq)->provided.wq.post_recv(wq, wr, bad_wr));
+	int error = begin_post(wq, wq->context, wq->handle, wr, bad_wr);
+
+	if (error)
+		return error;
+	return end_post(wq, strict_state_of(wq)->provided.wq.post_recv(wq, wr, bad_wr));
 }
 
 struct ibv_wq *strict_create_wq(struct ibv_context *context, struct ibv_wq_init_attr *attr)
