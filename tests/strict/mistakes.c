@@ -35,8 +35,8 @@ MISTAKE(SOLO, overwrites_what_it_reads)
 	post(WRITE, .id = 2, .offset = OUTBOX, .length = 8, .remote = INBOX + LENGTH - 1,
 	     .flags = fence_if(correct));
 	post(WRITE, .id = 3, .offset = OUTBOX, .length = 8, .remote = INBOX + LENGTH);
-	for (int id = 1; id <= 3; id++)
-		expect_sent(id);
+	for (int i = 0; i < 3; i++)
+		expect_equal(next_completion(me.send_cq).status, IBV_WC_SUCCESS);
 }
 
 /* No address links the SEND to the READ. */
