@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 /*
  * A sender that stages SENDs and may recall them at any moment, against a receiver that places
- * them whenever it polls, or never: device/datapath/local/deferral.c and memory/staging.c. Each
- * message lands once and in order, and has landed by the time that it completes at the sender.
+ * them whenever it polls, or never: see device/datapath/local/deferral.h.
+ * Each message lands once and in order, and has landed by the time that it completes at the sender.
  *
  * -DNO_CANCEL leaves the ticket valid in a recall, and -DEARLY_ACK acknowledges a piece before its
  * bytes are copied. Each must break one of those.
@@ -23,7 +23,7 @@ inline land(number)
 	expected_psn = number + 1
 }
 
-inline complete_before(number)
+inline pieces_complete(number)
 {
 	assert(landed >= number);
 	completed = number
@@ -45,13 +45,13 @@ active proctype sender()
 		fi;
 		locked = false;
 		staged++;
-		complete_before(staged)
+		pieces_complete(staged)
 	:: ticket && staged < MESSAGES && nfull(ring) ->
 		ring!ticket, staged;
 		staged++
 	:: atomic { staged > completed && ack_ticket == ticket && ack_psn > completed ->
 			seen = ack_psn };
-		complete_before(seen)
+		pieces_complete(seen)
 	/* The recall. Time only decides when it happens, so here it can at any moment. */
 	:: staged > completed ->
 		atomic { !locked -> locked = true };
@@ -60,7 +60,7 @@ active proctype sender()
 		valid_ticket = 0;
 #endif
 		locked = false;
-		complete_before(seen);
+		pieces_complete(seen);
 		staged = seen;
 		ticket = 0
 	od;

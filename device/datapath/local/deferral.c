@@ -113,7 +113,9 @@ bool deferral_begin(struct qp *qp)
 {
 	struct deferral *deferral = &qp->deferral;
 
-	if (!deferral->ticket || !may_stage(qp) || someone_may_sleep(qp) ||
+	/* Any other request may have run already, and a recall would take its PSN for an ACK. */
+	if (!deferral->ticket || !pieces_oldest_is_send(qp) || !may_stage(qp) ||
+	    someone_may_sleep(qp) ||
 	    (unlikely(qp->type == QP_UD) && qp->deferral_ack >> 32 != deferral->ticket))
 		return false;
 	deferral->next = deferral->signalled_end = qp->requester.head;

@@ -30,7 +30,7 @@ void deferral_offer(struct qp *qp, struct qp *peer);
 /* The same for UD, once @wr has been delivered. Hold no responder lock. */
 void deferral_offer_datagrams(struct qp *qp, const struct send_wr *wr);
 
-/* Stages from the oldest WQE, which has not been begun. False if the local path is to send any. */
+/* Stages from the oldest WQE, which has not been begun. False if nothing was staged. */
 bool deferral_begin(struct qp *qp);
 
 /* Completes what has been placed, and stages or recalls more. False once none is in flight. */

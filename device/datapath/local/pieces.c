@@ -177,18 +177,36 @@ static NOINLINE FLATTEN enum staging_result stage_send(struct qp *qp,
 	return STAGED;
 }
 
-enum staging_result pieces_stage(struct qp *qp)
+/* Reads requester.posted anew, and gives the ring. NULL if either is for the local path to judge. */
+static ALWAYS_INLINE const uint8_t *read_queue(struct qp *qp)
 {
 	struct requester *requester = &qp->requester;
 	const uint8_t *ring = location_pointer(&qp->sq.memory);
-	enum staging_result result = STAGED;
-	uint32_t posted;
 
-	if (unlikely(!ring || !nonic_sq_posted(qp, &requester->posted)))
-		return STAGING_REFUSED;
-	posted = requester->posted;
-	if (unlikely(posted - requester->head > qp->sq.entries ||
-		     posted - qp->deferral.next > qp->sq.entries))
+	if (unlikely(!ring || !nonic_sq_posted(qp, &requester->posted) ||
+		     requester->posted - requester->head > qp->sq.entries))
+		return NULL;
+	return ring;
+}
+
+bool pieces_oldest_is_send(struct qp *qp)
+{
+	const uint8_t *ring = read_queue(qp);
+	const struct nonic_send_wqe *wqe;
+
+	if (!ring || qp->requester.posted == qp->requester.head)
+		return false;
+	wqe = nonic_entry_at(&qp->sq, ring, qp->requester.head);
+	return wqe->opcode == NONIC_OP_SEND;
+}
+
+enum staging_result pieces_stage(struct qp *qp)
+{
+	const uint8_t *ring = read_queue(qp);
+	uint32_t posted = qp->requester.posted;
+	enum staging_result result = STAGED;
+
+	if (unlikely(!ring || posted - qp->deferral.next > qp->sq.entries))
 		return STAGING_REFUSED;
 	while (!result && qp->deferral.next != posted) {
 		const struct nonic_send_wqe *wqe = nonic_entry_at(&qp->sq, ring, qp->deferral.next);

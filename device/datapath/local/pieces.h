@@ -8,6 +8,9 @@
 
 #include "device/datapath/local/staging.h"
 
+/* Whether a WQE is posted at requester.head, and is a SEND. */
+bool pieces_oldest_is_send(struct qp *qp);
+
 /* Stages what is posted from deferral.next on, up to the first WQE that it cannot. */
 enum staging_result pieces_stage(struct qp *qp);
 

@@ -138,7 +138,7 @@ static ALWAYS_INLINE const struct staged_piece *next_piece(const struct placing 
 	return placing->budget > 0 && is_stamped(piece, placing->head) ? piece : NULL;
 }
 
-/* A run is @piece, and those that follow it for the same QP. */
+/* A run is @piece, and those that follow it for the same QP. With no ACK, they are sent again. */
 static void drop_run(struct placing *placing, const struct staged_piece *piece)
 {
 	for (uint32_t qpn = piece->qpn; piece && piece->qpn == qpn; piece = next_piece(placing))

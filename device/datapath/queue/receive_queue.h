@@ -63,8 +63,9 @@ struct delivery {
 enum verdict receive_deliver(struct recv_wr *receive, const struct delivery *delivery);
 
 /*
- * All of the above at once, for a whole message of up to SHORT_COPY bytes in a buffer of the
- * engine's. It decides nothing: false leaves the queue and the journal as they were.
+ * Takes the queue's next WQE, fills it and completes it, for a whole message of up to SHORT_COPY
+ * bytes in a buffer of the engine's. If anything is amiss it gives false, with the WQE and the
+ * journal as they were, for receive_deliver() to judge. Some bytes may have landed by then.
  */
 bool receive_short(struct rq *rq, struct cq *cq, const uint8_t *bytes, uint32_t length,
 		   struct completion *wc, bool solicited);

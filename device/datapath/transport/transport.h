@@ -110,7 +110,10 @@ enum verdict datagram_deliver(const struct ib_request *request, uint32_t *member
 /* The same for one QP, whose responder lock is held. */
 enum verdict datagram_receive(struct qp *qp, const struct ib_request *request);
 
-/* The same by receive_short(), from one buffer with no GRH. BUSY leaves it to the other. */
+/*
+ * The same by receive_short(), for a payload in one buffer of the engine's, whose GRH is to be made
+ * up. BUSY means that it is left to datagram_receive().
+ */
 enum verdict datagram_try_short(struct qp *qp, const struct ib_request *request);
 
 /*
