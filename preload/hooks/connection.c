@@ -103,11 +103,13 @@ static long open_memory(void)
 {
 	long fd = open_own(OWN_MEMORY, O_RDWR);
 
-	if (fd >= 0 || errno != EACCES || !user_is_admitted() || prctl(PR_GET_DUMPABLE) == 1)
-		return fd;
-	prctl(PR_SET_DUMPABLE, 1);
-	fd = open_own(OWN_MEMORY, O_RDWR);
-	prctl(PR_SET_DUMPABLE, 0);
+	if (fd < 0 && errno == EACCES && user_is_admitted() && prctl(PR_GET_DUMPABLE) != 1) {
+		prctl(PR_SET_DUMPABLE, 1);
+		fd = open_own(OWN_MEMORY, O_RDWR);
+		prctl(PR_SET_DUMPABLE, 0);
+	}
+	if (fd >= 0)
+		guard_mark((int)fd);
 	return fd;
 }
 

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,6 +16,8 @@
 /* Above the standard streams, and the numbers that portable shell scripts choose. */
 #define LOWEST_KEPT 10
 #define MAX_KEPT 512
+/* No ordinary file is read this far. */
+#define LOWEST_MARK (INT64_C(1) << 62)
 
 DECLARE_NEXT(close);
 DECLARE_NEXT(close_range);
@@ -29,20 +32,41 @@ static struct kept {
 	atomic_int number; /* stored last; 0 while the entry changes hands */
 	dev_t device;
 	ino_t inode;
+	int64_t mark; /* its position, if guard_mark() chose that; else 0 */
 } table[MAX_KEPT];
 /* Past the last entry that was ever used. */
 static atomic_uint extent;
 
 #define for_each_kept(entry) for (struct kept *entry = table; entry < table + extent; entry++)
 
+void guard_mark(int fd)
+{
+	uint64_t random;
+
+	if (syscall(SYS_getrandom, &random, sizeof(random), GRND_NONBLOCK) == sizeof(random))
+		syscall(SYS_lseek, fd, LOWEST_MARK + (int64_t)(random % LOWEST_MARK), SEEK_SET);
+}
+
+static int64_t mark_of(int fd)
+{
+	int64_t position = syscall(SYS_lseek, fd, 0L, SEEK_CUR);
+
+	return position >= LOWEST_MARK ? position : 0;
+}
+
 static bool is_intact(const struct kept *kept)
 {
 	struct stat status = { 0 };
 	int saved_errno = errno;
+	bool intact;
 
-	raw_stat(kept->number, "", &status);
+	if (kept->mark)
+		intact = mark_of(kept->number) == kept->mark;
+	else
+		intact = !raw_stat(kept->number, "", &status) && status.st_ino == kept->inode &&
+			 status.st_dev == kept->device;
 	errno = saved_errno;
-	return status.st_ino == kept->inode && status.st_dev == kept->device;
+	return intact;
 }
 
 static struct kept *take_entry(int *owner)
@@ -93,6 +117,7 @@ int guard_keep(int *fd)
 		return EMFILE;
 	kept->device = status.st_dev;
 	kept->inode = status.st_ino;
+	kept->mark = S_ISREG(status.st_mode) ? mark_of(old) : 0;
 	if (old < LOWEST_KEPT && renumber(kept))
 		syscall(SYS_close, old);
 	else

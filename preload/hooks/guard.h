@@ -10,6 +10,12 @@
 
 #include <stdbool.h>
 
+/*
+ * For a file that is only ever read and written at given offsets. Moves it to a random position,
+ * by which every process that keeps it knows it, in half the time that its inode takes.
+ */
+void guard_mark(int fd);
+
 /* *@fd must stay where it is: it may be renumbered, now or later. */
 int guard_keep(int *fd);
 /* Whether *@fd is kept, and still the same file. If not, stores -1. */

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 /* An MR lives as long as its pages and its context do, and nothing outlives what it served. */
 /* test: quick asan */
+#include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "tests/host/stale.h"
@@ -232,4 +234,32 @@ SOLO(descriptors_do_not_grow_with_the_clients, .once = true)
 			with_twenty = count_descriptors() - clients;
 	}
 	expect(count_descriptors() - 40 <= with_twenty);
+}
+
+/* Puts @victim in the place of each descriptor of a process's memory, unseen by libc. */
+static void replace_memory_descriptors(int victim)
+{
+	char path[32], target[64];
+
+	for (int fd = 3; fd < 256; fd++) {
+		ssize_t length;
+
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+		length = readlink(path, target, sizeof(target));
+		if (fd != victim && length > 4 && !memcmp(target + length - 4, "/mem", 4))
+			expect_equal(syscall(SYS_dup3, victim, fd, 0), fd);
+	}
+}
+
+PAIR(no_write_follows_a_replaced_descriptor)
+{
+	connect_pair();
+	if (initiator_turn()) {
+		fill(me.buffer, 8, 1);
+		run(WRITE, .length = 8);
+		replace_memory_descriptors(open("/proc/self/mem", O_RDWR));
+		run(WRITE, .length = 8, .remote = 8);
+	}
+	if (target_turn())
+		expect_pattern(me.buffer + 8, 8, 1);
 }
