@@ -176,22 +176,18 @@ static COLD bool overwrite_oldest(struct cq *cq)
 	return true;
 }
 
-/* These two take a copy, so that the fast path can keep the completion in registers. */
-static NOINLINE bool is_omitted(const struct cq *cq, struct completion wc)
+static bool is_omitted(const struct cq *cq, const struct completion *wc)
 {
-	return ops_of(&cq->ring)->omits_error && ops_of(&cq->ring)->omits_error(cq, &wc);
+	return wc->status && ops_of(&cq->ring)->omits_error &&
+	       ops_of(&cq->ring)->omits_error(cq, wc);
 }
 
-static NOINLINE struct cqe_stamp write_other_cqe(struct cq *cq, struct completion wc)
-{
-	return ops_of(&cq->ring)->write_cqe(cq, &wc);
-}
-
-void cq_complete(struct cq *cq, struct completion *wc, bool solicited)
+static ALWAYS_INLINE void complete(struct cq *cq, struct completion *wc, bool solicited,
+				   bool is_nonic)
 {
 	struct journal *journal = &caller.thread->journal;
 
-	if ((unlikely(wc->status) && is_omitted(cq, *wc)) ||
+	if ((!is_nonic && unlikely(is_omitted(cq, wc))) ||
 	    (unlikely(cq->broken || cq_is_full(cq)) && !overwrite_oldest(cq))) {
 		journal_commit();
 		lock_release(&cq->lock);
@@ -199,8 +195,8 @@ void cq_complete(struct cq *cq, struct completion *wc, bool solicited)
 	}
 	if (unlikely(cq->timestamps))
 		wc->timestamp = fabric_time();
-	journal->stamp = likely(cq->ring.format == FORMAT_NONIC) ? nonic_write_cqe(cq, wc) :
-								   write_other_cqe(cq, *wc);
+	journal->stamp =
+		is_nonic ? nonic_write_cqe(cq, wc) : QUEUE_CALL(&cq->ring, write_cqe, cq, wc);
 	journal->stamp_cq = cq_index(cq);
 	journal->stamp_position = cq->tail;
 	journal_seal(journal);
@@ -211,6 +207,16 @@ void cq_complete(struct cq *cq, struct completion *wc, bool solicited)
 	else if (unlikely(cq->wakes_daemon))
 		daemon_wake(AT_ONCE);
 	lock_release(&cq->lock);
+}
+
+void cq_complete(struct cq *cq, struct completion *wc, bool solicited)
+{
+	complete(cq, wc, solicited, false);
+}
+
+void cq_complete_nonic(struct cq *cq, struct completion *wc, bool solicited)
+{
+	complete(cq, wc, solicited, true);
 }
 
 enum verdict cq_report(struct cq *cq, struct completion *wc, bool solicited)

@@ -22,7 +22,10 @@ enum verdict cq_take(struct cq *cq);
 /* Commits the journal together with @wc, sends an event if one is due, and unlocks. */
 void cq_complete(struct cq *cq, struct completion *wc, bool solicited);
 
-/* Does both, or else discards the journal and gives cq_take()'s verdict. */
+/* The same for a CQ that is known to have nonic's format, which lets @wc stay in registers. */
+void cq_complete_nonic(struct cq *cq, struct completion *wc, bool solicited);
+
+/* Takes the CQ and completes, or else discards the journal and gives cq_take()'s verdict. */
 enum verdict cq_report(struct cq *cq, struct completion *wc, bool solicited);
 
 /* Gives the program the CQE that @journal holds, and moves the tail. Doing so twice is harmless. */

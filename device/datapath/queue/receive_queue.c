@@ -216,8 +216,9 @@ bool receive_short(struct rq *rq, struct cq *cq, const uint8_t *bytes, uint32_t 
 	uint32_t id;
 	uint8_t *to;
 
-	if (unlikely(rq->ring.format != FORMAT_NONIC || engine.observer ||
-		     !nonic_peek_receive(rq, &id, &sge) || !sge.length || length > sge.length))
+	if (unlikely(rq->ring.format != FORMAT_NONIC || cq->ring.format != FORMAT_NONIC ||
+		     engine.observer || !nonic_peek_receive(rq, &id, &sge) || !sge.length ||
+		     length > sge.length))
 		return false;
 	keys_announce(KEYS_OF_RESPONDER, &sge, 1);
 	to = mr_pointer(
@@ -232,7 +233,7 @@ bool receive_short(struct rq *rq, struct cq *cq, const uint8_t *bytes, uint32_t 
 	wc->id = id;
 	wc->length = length;
 	journal_set(&rq->head, rq->head + 1);
-	cq_complete(cq, wc, solicited);
+	cq_complete_nonic(cq, wc, solicited);
 	receive_taken(rq);
 	return true;
 }
