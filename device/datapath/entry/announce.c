@@ -53,7 +53,7 @@ static bool leave_notes(struct post_stream *stream, const struct qp *qp)
 		if (stream->unsignalled == stream->depth)
 			return false;
 		stream->notes[tail % POST_STREAM_NOTES] =
-			(struct post_note){ qp_number(qp), wr.position, digest };
+			(struct post_note){ qp_number(qp), wr.position, digest, fabric_time() };
 		atomic_store_explicit(&stream->tail, tail + 1, memory_order_release);
 		stream->position = wr.next;
 	} while (stream->position != posted);

@@ -18,6 +18,7 @@ struct post_note {
 	uint32_t qpn;
 	uint32_t position;
 	uint32_t digest; /* the CRC-32 of its SGEs that are not inline */
+	uint64_t time;
 };
 
 /* One for each process. */

@@ -155,7 +155,8 @@ bool buffer_resolve(const struct buffer *buffer, struct span *span);
 bool digest_span(const struct span *span, uint32_t offset, uint32_t length, uint32_t *digest);
 
 /* timing.c: when a request runs. */
-void timing_note(struct posting *posting, const struct send_wr *wr);
+/* @returned_at is when its post returned, or NEVER if the program is still waiting in it. */
+void timing_note(struct posting *posting, const struct send_wr *wr, uint64_t returned_at);
 /* Whether a request of @qp may have to run before its post returns. */
 bool timing_may_rush(const struct qp *qp);
 /* 0, or a time until which to hold it back. */

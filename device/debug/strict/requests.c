@@ -251,7 +251,7 @@ static bool note_posts(struct history *history)
 		history->noting = buffers_note(posting, &budget) ? NULL : posting;
 		if (history->noting)
 			return false;
-		timing_note(posting, &wr);
+		timing_note(posting, &wr, NEVER);
 	}
 	return true;
 }
@@ -279,7 +279,7 @@ static void take_note(const struct program *program, const struct post_note *not
 	count_unsignalled(posting);
 	order_note(posting, &wr);
 	buffers_take_note(posting, note->digest);
-	timing_note(posting, &wr);
+	timing_note(posting, &wr, note->time);
 }
 
 static void read_stream(const struct program *program)

@@ -105,7 +105,7 @@ static bool waits_for_poll(const struct posting *posting)
 	       !is_armed(history->qp->send_cq) && !is_armed(history->qp->receive_cq);
 }
 
-void timing_note(struct posting *posting, const struct send_wr *wr)
+void timing_note(struct posting *posting, const struct send_wr *wr, uint64_t returned_at)
 {
 	struct history *history = posting->history;
 	struct program *program = history->program;
@@ -113,7 +113,7 @@ void timing_note(struct posting *posting, const struct send_wr *wr)
 	if (posting_is_answered(posting))
 		stale_note_read(posting);
 	posting->posted_at = now_ns();
-	posting->held_until = posting->posted_at + STRICT_HOLD_NS;
+	posting->held_until = MIN_OF(returned_at, posting->posted_at) + STRICT_HOLD_NS;
 	/* It will wait for no poll, so the program needs other time in which to look too early. */
 	if (posting->is_watched && !waits_for_poll(posting))
 		posting->held_until += WATCHED_HOLD_NS;
