@@ -5,6 +5,9 @@
 # test: slow serial private-tmp timeout=300
 . "$NONIC_SOURCE_DIR/tests/applications/common.sh"
 
+# UCX would otherwise park an idle interface, and may lose its wake-up: see docs/strict.md.
+export UCX_ADAPTIVE_PROGRESS=n
+
 # A finding turns the status of either run into 70.
 strict_fabric() {
 	fabric --strict --unlimited-memlock "$@"
