@@ -14,6 +14,7 @@
 #include "preload/hooks/freed_pages.h"
 #include "preload/hooks/next.h"
 #include "preload/hooks/quarantine.h"
+#include "preload/hooks/trim_threshold.h"
 #include "preload/hooks/watch.h"
 
 /* The flags in a chunk's size. */
@@ -75,8 +76,9 @@ static uintptr_t heap_end(const struct thread_heap *heap)
 }
 
 /*
- * A heap shrinks from its end, when the chunk before its last is freed. The neighbours are read
- * without the allocator's lock, so where the heap ends afterwards is looked at in any case.
+ * A heap shrinks from its end, when the chunk before its last is freed and the two are large
+ * enough. The neighbours are read without the allocator's lock, and one that seems to be in use
+ * may be in a fast bin, so where the heap ends afterwards is looked at in any case.
  */
 static struct release before_release(const struct chunk *chunk)
 {
@@ -104,6 +106,8 @@ static struct release before_release(const struct chunk *chunk)
 	}
 	if (!(chunk->size & PREVIOUS_IN_USE))
 		start -= chunk->space_before;
+	if (!release.heap && end - start < trim_threshold_at_least())
+		return release;
 	/* A heap that goes lets the one before it shrink, or go too. */
 	if (release.heap_may_go && start - (uintptr_t)release.heap < (uintptr_t)getpagesize())
 		release.elsewhere = freed_pages_begin();
@@ -162,9 +166,11 @@ static NOINLINE void free_watching(void *block)
 	chunk = chunk_of(block);
 	if (chunk->size & OWN_MAPPING) {
 		uintptr_t start = (uintptr_t)chunk - chunk->space_before;
+		size_t size = chunk->size & SIZE_MASK;
 
 		watch_before(PAGES_UNMAPPED, start, chunk_end(chunk) - start);
 		NEXT(free)(block);
+		trim_threshold_note_unmapped(size);
 		return;
 	}
 	release = before_release(chunk);

@@ -211,6 +211,39 @@ PAIR(pages_that_stay_in_the_heap_stay_registered, .once = true)
 	expect_pages_kept(mr, NULL, pages);
 }
 
+/* Freeing a mapping of 2 MiB raises the size from which the heap's end is given back to 4. */
+static struct ibv_mr *free_at_end_of_untuned_heap(size_t count)
+{
+	void *blocks[8], *room;
+	struct ibv_mr *mr;
+
+	connect_pair();
+	release(made(malloc(2 * MIB)));
+	room = made(malloc(RANGE));
+	for (size_t i = 0; i < count; i++)
+		blocks[i] = made(malloc(MIB));
+	release(room);
+	mr = register_and_use(page_in(blocks[count - 1], MIB / 2));
+	for (size_t i = 0; i < count; i++)
+		release(blocks[i]);
+	for (size_t i = 1; i < count; i++)
+		made(malloc(MIB));
+	allocate_again(mr, MIB);
+	return mr;
+}
+
+PAIR(end_of_heap_below_a_raised_threshold_stays, .once = true)
+{
+	struct ibv_mr *mr = free_at_end_of_untuned_heap(3);
+
+	expect_pages_kept(mr, NULL, mr->addr);
+}
+
+PAIR(end_of_heap_above_a_raised_threshold_goes, .once = true)
+{
+	expect_replaced(free_at_end_of_untuned_heap(5));
+}
+
 PAIR(break_is_lowered, .once = true)
 {
 	struct ibv_mr *mr;
