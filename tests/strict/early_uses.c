@@ -67,10 +67,10 @@ MISTAKE(SOLO, reads_early_once)
 		memset(me.buffer, 0, LENGTH);
 		post_read(0);
 		if (!correct && !round)
-			expect_equal(peek(LENGTH - 1), 0);
+			expect_equal(peek(0), 0);
 		expect_sent(1);
 		if (correct || round)
-			expect_equal(peek(LENGTH - 1), 'x');
+			expect_equal(peek(0), 'x');
 	}
 }
 
@@ -134,6 +134,16 @@ SOLO(peeks_and_then_waits_twin, .once = true)
 	if (!peek(LENGTH - 1))
 		expect_sent(1);
 	expect_equal(peek(0), 'x');
+}
+
+/* It is correct, but no watchpoint sees its second look. */
+SOLO(peeks_and_then_reads_the_middle, .once = true)
+{
+	connect_pair();
+	post_read(0);
+	if (!peek(LENGTH - 1))
+		expect_sent(1);
+	expect_equal(peek(LENGTH / 2), 'x');
 }
 
 /* libc's loads run into the buffer from a string before it, and the other loads just miss it. */
@@ -249,6 +259,21 @@ PAIR(reads_a_credit_twin, .once = true)
 	}
 	expect_received(2, 8);
 	peek(0);
+}
+
+/* It is correct, as any recent table will do. Its last round is alone in its watch. */
+PAIR(samples_a_table_after_each_flag, .once = true)
+{
+	connect_two();
+	for (uint8_t round = 1; round <= 4; round++) {
+		if (me.is_target) {
+			expect_received(2, 8);
+			peek(0);
+		} else {
+			send_with_flag(false, round, LENGTH);
+		}
+		meet();
+	}
 }
 
 /* It reads whatever is there, until a message tells it to stop. */

@@ -27,6 +27,7 @@ case_reads() {
 	finds compares_early read-buffer-used "$early"
 	loads_in make_compares_early
 	finds reads_early_once read-buffer-used "$early"
+	warns peeks_and_then_reads_the_middle early-load "$early"
 	finds hands_over_early read-buffer-used "$early"
 	loads_in peek consume
 	[[ $model == mana ]] || finds takes_a_ticket_early read-buffer-used ', 8 bytes at'
@@ -40,7 +41,8 @@ case_flags() {
 		'a SEND on QP [0-9]+ has overtaken a WRITE on QP [0-9]+, and the target has read the 1000 bytes'
 	loads_in peek make_trusts_a_flag
 	expect_match output 'the flag was posted to QP [0-9]+ by early_uses\[[0-9]+\] here:'
-	finds trusts_a_flag_in_every_round flag-overtakes-data 'a WRITE on QP [0-9]+ has overtaken'
+	warns trusts_a_flag_in_every_round early-load 'a WRITE on QP [0-9]+ has overtaken'
+	warns samples_a_table_after_each_flag early-load 'a SEND on QP [0-9]+ has overtaken'
 }
 
 case_twins() {

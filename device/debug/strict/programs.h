@@ -48,6 +48,7 @@ struct program {
 
 	/* stale.c */
 	struct buffer_watch *watch; /* of a buffer of its own */
+	bool may_sample; /* it has read one buffer after flag upon flag */
 	struct watched_post watched_posts[WATCHED_POSTS];
 
 	/* memory.c */

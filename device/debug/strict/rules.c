@@ -30,6 +30,11 @@ const struct strict_rule strict_rules[STRICT_RULES] = {
 		"flag-overtakes-data",
 		"nothing orders two QPs, nor SRD's requests, so a flag follows its data on one ordered QP, or after its completion",
 	},
+	[RULE_EARLY_LOAD] = {
+		"early-load",
+		"a load before the data has come sees the old bytes, which only a program that polls or samples them can use",
+		.is_warning = true,
+	},
 	[RULE_STALE_MR] = {
 		"stale-mr",
 		"an MR keeps the pages that it was registered with, so memory is deregistered before it is given up",

@@ -8,6 +8,9 @@
  * finding comes when the program has missed the data for good: it has ended, given up the MR,
  * posted another READ into the buffer, or done the same in three rounds.
  *
+ * That is only a warning where a correct program makes the same loads. One polls a READ's last byte,
+ * and uses the data where no watchpoint sees it. Another samples a buffer after each flag.
+ *
  * A flag is held too before it overtakes. That shows a target that reads of its own accord.
  */
 #include <inttypes.h>
@@ -78,15 +81,46 @@ static bool is_for_write(const struct buffer_watch *watch)
 	return watch->opcode == WR_WRITE;
 }
 
-static void report_overtaken(const struct buffer_watch *watch, struct site use, const char *deed)
+static void report_overtaken(const struct buffer_watch *watch, enum strict_rule_id rule,
+			     struct site use, const char *deed)
 {
 	strict_report(
-		RULE_FLAG_OVERTAKES_DATA,
-		SITES(use, watch->post, watch->flag_post, watch->creation),
+		rule, SITES(use, watch->post, watch->flag_post, watch->creation),
 		"a %s on QP %u has overtaken a WRITE on QP %u, and the target has %s the %u bytes at %#" PRIx64
 		" before that WRITE filled them",
 		opcode_name(watch->flag_opcode), watch->flag_qpn, watch->qpn, deed,
 		watch->buffer.length, watch->buffer.address);
+}
+
+static unsigned int count_loaded_rounds(const struct buffer_watch *watch)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < watch->round_count; i++)
+		count += watch->rounds[i].was_loaded;
+	return count;
+}
+
+static void report_load_after_flag(const struct buffer_watch *watch, struct site load)
+{
+	struct program *target = watch->program;
+
+	target->may_sample |= count_loaded_rounds(watch) > 1;
+	report_overtaken(watch, target->may_sample ? RULE_EARLY_LOAD : RULE_FLAG_OVERTAKES_DATA,
+			 load, "read");
+}
+
+static void report_load_before_completion(const struct buffer_watch *watch, struct site load)
+{
+	bool may_poll = !watchpoints_first_byte_was_loaded(watch->points);
+
+	strict_report(
+		may_poll ? RULE_EARLY_LOAD : RULE_READ_BUFFER_USED,
+		SITES(load, watch->post, watch->creation),
+		"the buffer of a %s on QP %u, %u bytes at %#" PRIx64
+		", was read before its completion, and at neither end once the data was there",
+		opcode_name(watch->opcode), watch->qpn, watch->buffer.length,
+		watch->buffer.address);
 }
 
 /* Ends the watch, with a finding if it has seen a load. */
@@ -95,15 +129,9 @@ static void conclude(struct buffer_watch *watch)
 	const struct thread_snapshot *thread = watch->first_load;
 
 	if (thread && is_for_write(watch))
-		report_overtaken(watch, site_of_load(watch->session, thread), "read");
+		report_load_after_flag(watch, site_of_load(watch->session, thread));
 	else if (thread)
-		strict_report(
-			RULE_READ_BUFFER_USED,
-			SITES(site_of_load(watch->session, thread), watch->post, watch->creation),
-			"the buffer of a %s on QP %u, %u bytes at %#" PRIx64
-			", was read before its completion, and never once the data was there",
-			opcode_name(watch->opcode), watch->qpn, watch->buffer.length,
-			watch->buffer.address);
+		report_load_before_completion(watch, site_of_load(watch->session, thread));
 	end_watch(watch);
 }
 
@@ -314,14 +342,6 @@ uint64_t stale_hold(struct posting *posting, uint64_t now)
 	return needs_second_look ? timing_start_over(posting, now, SECOND_LOOK_NS) : 0;
 }
 
-static bool was_loaded_in_every_round(const struct buffer_watch *watch)
-{
-	for (unsigned int i = 0; i < ROUNDS; i++)
-		if (!watch->rounds[i].was_loaded)
-			return false;
-	return true;
-}
-
 /* A flush may be the program's own doing, as it cleans up after its wrong result. */
 void stale_finish(const struct posting *posting, enum wc_status status)
 {
@@ -338,7 +358,7 @@ void stale_finish(const struct posting *posting, enum wc_status status)
 		if (status && status != WC_FLUSHED)
 			end_watch(watch);
 		else if (!is_under_way(watch) &&
-			 (!watch->first_load || was_loaded_in_every_round(watch)))
+			 (!watch->first_load || count_loaded_rounds(watch) == ROUNDS))
 			conclude(watch);
 	}
 }
@@ -354,7 +374,7 @@ bool stale_note_source(struct program *program, uint64_t start, uint64_t end, st
 	/* For a READ that is order.c's finding, unless a fence makes it right. */
 	is_mistake = is_for_write(watch) && exposed_round(watch);
 	if (is_mistake)
-		report_overtaken(watch, post, "sent on");
+		report_overtaken(watch, RULE_FLAG_OVERTAKES_DATA, post, "sent on");
 	end_watch(watch);
 	return is_mistake;
 }

@@ -44,7 +44,7 @@ struct watchpoints {
 	struct thread_snapshot
 		*snapshot; /* has the mappings from the start, as the process may end */
 	size_t byte_count;
-	struct watched_byte bytes[2 * MAX_THREADS];
+	struct watched_byte bytes[2 * MAX_THREADS]; /* for each thread, the first and the last */
 };
 
 static unsigned int descriptors_held;
@@ -242,18 +242,28 @@ static int64_t count_of(const struct watchpoint *point)
 	return read(point->fd, &count, sizeof(count)) == sizeof(count) ? count : 0;
 }
 
+static int64_t loads_of(const struct watched_byte *byte)
+{
+	int64_t accesses = byte->accesses.ring ? count_of(&byte->accesses) : 0;
+
+	return accesses ? MAX_OF(accesses - count_of(&byte->stores), 0) : 0;
+}
+
 int64_t watchpoints_count_loads(const struct watchpoints *points)
 {
 	int64_t loads = 0;
 
-	for (size_t i = 0; i < points->byte_count; i++) {
-		const struct watched_byte *byte = &points->bytes[i];
-		int64_t accesses = byte->accesses.ring ? count_of(&byte->accesses) : 0;
-
-		if (accesses)
-			loads += MAX_OF(accesses - count_of(&byte->stores), 0);
-	}
+	for (size_t i = 0; i < points->byte_count; i++)
+		loads += loads_of(&points->bytes[i]);
 	return loads;
+}
+
+bool watchpoints_first_byte_was_loaded(const struct watchpoints *points)
+{
+	for (size_t i = 0; i < points->byte_count; i += 2)
+		if (loads_of(&points->bytes[i]))
+			return true;
+	return false;
 }
 
 static const struct sample *first_sample(const struct watchpoint *point)

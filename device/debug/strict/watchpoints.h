@@ -18,6 +18,7 @@ void watchpoints_clear(struct watchpoints *points);
 
 /* It may lag while a thread is storing, and never runs ahead. It stays once a thread has ended. */
 int64_t watchpoints_count_loads(const struct watchpoints *points);
+bool watchpoints_first_byte_was_loaded(const struct watchpoints *points);
 
 /* NULL unless some thread's first access was a load that was meant for the buffer. Ends with @points. */
 const struct thread_snapshot *watchpoints_first_load(struct watchpoints *points);
