@@ -5,9 +5,6 @@
 # test: slow serial private-tmp timeout=300
 . "$NONIC_SOURCE_DIR/tests/applications/common.sh"
 
-# UCX would otherwise park an idle interface, and may lose its wake-up: see docs/strict.md.
-export UCX_ADAPTIVE_PROGRESS=n
-
 # A finding turns the status of either run into 70.
 strict_fabric() {
 	fabric --strict --unlimited-memlock "$@"
@@ -83,6 +80,8 @@ case_open_mpi() {
 case_open_mpi_5() {
 	[[ -e $NONIC_BUILD_DIR/conda/openmpi.done ]] || skip "conda-forge's openmpi is not installed"
 	export PATH=$NONIC_BUILD_DIR/conda/openmpi/bin:$PATH OMPI_CC=cc
+	# This UCX would otherwise park a busy interface, and may lose its wake-up: see docs/strict.md.
+	export UCX_ADAPTIVE_PROGRESS=n
 	strict_fabric
 	open_mpi 3 rc_v,ud_v
 }
