@@ -21,4 +21,9 @@ case_users_own_choice() {
 	behaviour --brief 'send/every_size_*' srq events '!srq/qp_ignores_*' '!srq/resizing_*'
 }
 
+case_strict_leaves_short_sends_in_the_cq() {
+	NONIC_TEST_WRAPPER='nonic run --model mlx5 --strict --unlimited-memlock --' \
+		mlx5_rdma --brief '*/a_send_of_up_to_32_bytes_*'
+}
+
 run_cases "$@"

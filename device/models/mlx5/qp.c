@@ -94,11 +94,9 @@ static uint32_t send_depth(const struct uverbs_qp *qp, uint32_t blocks)
 			 MLX5_BLOCK_SIZE);
 }
 
-/* Strict mode's rules watch the buffers, and so need the device to fill them. */
 static bool scatters_to_cqe(const struct uverbs_qp *qp, uint32_t flags)
 {
-	return flags & MLX5_QP_FLAG_SCATTER_CQE && (qp->type == QP_RC || qp->type == QP_UC) &&
-	       !config.strict;
+	return flags & MLX5_QP_FLAG_SCATTER_CQE && (qp->type == QP_RC || qp->type == QP_UC);
 }
 
 int mlx5_describe_qp(struct uverbs_command *command, struct uverbs_qp *qp,
