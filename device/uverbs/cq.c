@@ -199,9 +199,12 @@ static int resize_cq(struct uverbs_command *command)
 	if (error == EINVAL)
 		return uverbs_refuse(command, EINVAL, "the CQ holds more than %u completions",
 				     resized.capacity);
-	if (!error)
-		cq->cqe = out->cqe = in->cqe;
-	return uverbs_engine_result(command, error);
+	if (error)
+		return uverbs_engine_result(command, error);
+	cq->cqe = out->cqe = in->cqe;
+	if (driver->answer_resize_cq)
+		driver->answer_resize_cq(command);
+	return 0;
 }
 UVERBS_WRITE(RESIZE_CQ, "resize_cq", resize_cq, UVERBS_IN(struct ib_uverbs_resize_cq),
 	     UVERBS_OUT(struct ib_uverbs_resize_cq_resp));

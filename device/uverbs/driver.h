@@ -65,6 +65,7 @@ struct uverbs_driver {
 	int (*resize_cq)(struct uverbs_command *command, struct uverbs_cq *cq, uint32_t cqe,
 			 struct cq_description *description);
 	int (*move_cqes)(struct cq *cq, const struct ring *ring, uint32_t unpolled);
+	void (*answer_resize_cq)(const struct uverbs_command *command);
 
 	int (*describe_srq)(struct uverbs_command *command, struct uverbs_srq *srq,
 			    struct rq_description *description);

@@ -86,6 +86,21 @@ SOLO(shared_pages_last_as_long_as_their_queue, .once = true)
 		expect(!daemon_holds(inodes[i]));
 }
 
+SOLO(shared_pages_go_when_a_resize_replaces_them, .once = true)
+{
+	struct ibv_cq *cq = create_cq(16, NULL, 0);
+	ino_t inode = inode_of_cq(cq);
+
+	for (int size = 100; size <= 400; size *= 2) {
+		expect_ok(ibv_resize_cq(cq, size));
+		expect(!daemon_holds(inode));
+		inode = inode_of_cq(cq);
+		expect(inode && daemon_holds(inode));
+	}
+	expect_ok(ibv_destroy_cq(cq));
+	expect(!daemon_holds(inode));
+}
+
 static ino_t map_pages(struct ibv_context *context)
 {
 	void *pages = mmap(NULL, getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED, context->cmd_fd,

@@ -58,7 +58,7 @@ int mlx5_answer_dm(struct uverbs_command *command, const struct uverbs_dm *dm);
 /* ring_pages.c */
 int mlx5_map_ring_pages(struct uverbs_context *context, struct request *request,
 			struct file_mapping *mapping);
-/* @command has made a queue, which from now on is all that keeps the pages of its rings. */
+/* @command has made or resized a queue, which alone now keeps the pages of its rings. */
 void mlx5_hand_over_ring_pages(const struct uverbs_command *command);
 void mlx5_free_ring_pages(struct uverbs_context *context);
 

@@ -190,6 +190,7 @@ const struct uverbs_driver mlx5_driver = {
 	.answer_cq = mlx5_answer_cq,
 	.resize_cq = mlx5_resize_cq,
 	.move_cqes = mlx5_move_cqes,
+	.answer_resize_cq = mlx5_hand_over_ring_pages,
 	.describe_srq = mlx5_describe_srq,
 	.answer_srq = mlx5_answer_srq,
 	.describe_wq = mlx5_describe_wq,

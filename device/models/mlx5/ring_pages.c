@@ -17,7 +17,7 @@
 #define MOST_FILES 4096U
 #define SHARE_OF_DESCRIPTORS 4
 
-/* The newest files that no creation has taken. One that fails leaves its own, as does a resize. */
+/* The newest files that no queue has taken. A creation or a resize that fails leaves its own. */
 struct offered_pages {
 	uint32_t files[16];
 	uint32_t oldest;
