@@ -71,19 +71,25 @@ case_hns_reliability() {
 export MLX5_DEBUG_FILE=/dev/null
 
 # As on the NIC, a short message reaches its buffer only when libmlx5 polls, and by its address.
-not_scattered=('rdma/*_an_unpolled_send' 'regions/iova_replaces_*' 'regions/unpolled_message_*')
-scattered=("${not_scattered[@]/#/!}")
+unpolled='rdma/*_an_unpolled_send'
+not_scattered=("$unpolled" 'regions/iova_replaces_*' 'regions/unpolled_message_*')
+
+# data_path_on_mlx5 [ARGUMENT]...
+data_path_on_mlx5() {
+	behaviour --brief "$@" "${data_path[@]}" "!$unpolled"
+	MLX5_SCATTER_TO_CQE=0 behaviour --brief "$@" "$unpolled"
+}
 
 case_mlx5() {
 	export NONIC_TEST_WRAPPER='nonic run --model mlx5 --'
-	behaviour --brief "${scattered[@]}"
+	behaviour --brief "${not_scattered[@]/#/!}"
 	MLX5_SCATTER_TO_CQE=0 behaviour --brief "${not_scattered[@]}"
 }
 
 # A doorbell record keeps only the last of two armings.
 case_mlx5_polled() {
-	NONIC_TEST_WRAPPER='nonic run --model mlx5 --engine daemon --' behaviour --brief \
-		"${data_path[@]}" "${scattered[@]}" '!events/arming_for_any_outranks_*'
+	NONIC_TEST_WRAPPER='nonic run --model mlx5 --engine daemon --' \
+		data_path_on_mlx5 '!events/arming_for_any_outranks_*'
 }
 
 case_mlx5_infiniband() {
@@ -96,8 +102,7 @@ case_mlx5_and_nonic() {
 
 	NONIC_TEST_INITIATOR=$run=mlx5_1 NONIC_TEST_TARGET=$run=nonic0 \
 		behaviour --brief --remote "${data_path[@]}"
-	NONIC_TEST_INITIATOR=$run=nonic1 NONIC_TEST_TARGET=$run=mlx5_0 \
-		behaviour --brief --remote "${data_path[@]}" "${scattered[@]}"
+	NONIC_TEST_INITIATOR=$run=nonic1 NONIC_TEST_TARGET=$run=mlx5_0 data_path_on_mlx5 --remote
 }
 
 # The walk frees buffers before their completions are polled.
@@ -163,8 +168,7 @@ case_newest_providers() {
 	mkdir lib
 	cp -a "$NONIC_BUILD_DIR"/conda/openmpi/lib/lib{ibverbs,nl-3,nl-route-3}.so.* lib
 	export LD_LIBRARY_PATH=$PWD/lib
-	NONIC_TEST_WRAPPER='nonic run --model mlx5 --' \
-		behaviour --brief "${data_path[@]}" "${scattered[@]}"
+	NONIC_TEST_WRAPPER='nonic run --model mlx5 --' data_path_on_mlx5
 	NONIC_TEST_WRAPPER="$hns --provider system --" \
 		behaviour --brief "${data_path[@]}" "${not_on_hns[@]}"
 	NONIC_TEST_WRAPPER="$mana --provider system --" \

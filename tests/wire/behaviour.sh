@@ -55,6 +55,7 @@ case_mlx5() {
 	behaviour_between 6 2 send rdma atomics datagrams windows xrc
 	# A short SEND reaches its buffer only when libmlx5 polls.
 	behaviour_between 2 6 send rdma atomics datagrams srq events '!rdma/*_an_unpolled_send'
+	MLX5_SCATTER_TO_CQE=0 behaviour_between 2 6 'rdma/*_an_unpolled_send'
 }
 
 case_mlx5_dc() {
