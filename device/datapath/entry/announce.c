@@ -36,7 +36,7 @@ static bool digest_payload(const struct qp *qp, const struct send_wr *wr, uint32
 /* False if some new WQE is left without a note. */
 static bool leave_notes(struct post_stream *stream, const struct qp *qp)
 {
-	uint32_t posted = qp->requester.head;
+	uint32_t posted = stream->position;
 	struct send_wr wr;
 
 	do {
