@@ -16,13 +16,15 @@ rping='rping -C 20 -S 100 -V'
 # boot NAME [OPTION]...: its pid is then in $!.
 boot() {
 	mkfifo "$top/$1".{in,out}
+	# Without tsc=reliable, the kernel complains whenever the host keeps an emulated CPU waiting.
 	LD_LIBRARY_PATH=$packages/usr/lib/x86_64-linux-gnu nonic vm --verbose "${@:2}" -- \
 		"$packages/usr/bin/qemu-system-x86_64" -L "$packages/usr/share/qemu" \
 		-L "$packages/usr/share/seabios" -machine q35 -accel tcg -smp 2 -m 1G -nodefaults \
 		-device pcie-root-port,id=downstream -display none -no-reboot \
 		-kernel "$packages"/usr/lib/modules/*/vmlinuz \
 		-initrd "$top/initramfs" -serial "file:$top/$1.console" -serial "pipe:$top/$1" -cpu max \
-		-append 'console=ttyS0 quiet panic=-1 mitigations=off net.ifnames=0' 2>"$top/$1.reasons" &
+		-append 'console=ttyS0 quiet panic=-1 mitigations=off net.ifnames=0 tsc=reliable' \
+		2>"$top/$1.reasons" &
 }
 
 # answer NAME: the guest's output goes to the file "output", and its status is returned.
