@@ -17,7 +17,7 @@ DECLARE_NEXT(mallopt);
 static atomic_bool is_tuned;
 static atomic_size_t known_threshold;
 
-static __attribute__((constructor)) void look_for_tuning(void)
+__attribute__((constructor)) void trim_threshold_look_for_tuning(void)
 {
 	if (getenv("MALLOC_TRIM_THRESHOLD_") || getenv("MALLOC_TOP_PAD_") ||
 	    getenv("MALLOC_MMAP_THRESHOLD_") || getenv("MALLOC_MMAP_MAX_") ||

@@ -10,6 +10,9 @@
 
 #include <stddef.h>
 
+/* Reads the environment. It runs as the library is loaded, since that is when glibc reads it. */
+void trim_threshold_look_for_tuning(void);
+
 /* free() has just unmapped a chunk of @size bytes. */
 void trim_threshold_note_unmapped(size_t size);
 

@@ -89,9 +89,9 @@ static bool is_known_under(const char *variable)
 	int status;
 
 	if (!child) {
-		execle("/proc/self/exe", "trim_threshold", "known", NULL,
-		       (const char *[]){ variable, NULL });
-		abort();
+		environ = (char *[]){ (char *)variable, NULL };
+		trim_threshold_look_for_tuning();
+		_exit(trim_threshold_at_least() ? EXIT_SUCCESS : EXIT_FAILURE);
 	}
 	assert_int_equal(waitpid(child, &status, 0), child);
 	assert_true(WIFEXITED(status));
@@ -108,19 +108,15 @@ static void is_unknown_if_the_environment_tunes(void **state)
 	assert_false(is_known_under("GLIBC_TUNABLES=glibc.malloc.trim_threshold=4096"));
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(starts_unknown),
 		cmocka_unit_test(is_twice_a_freed_mapping),
 		cmocka_unit_test(ignores_a_mapping_of_32_mib),
-		cmocka_unit_test(is_unknown_after_mallopt),
 		cmocka_unit_test(is_unknown_if_the_environment_tunes),
+		cmocka_unit_test(is_unknown_after_mallopt),
 	};
 
-	if (argc > 1) {
-		trim_threshold_note_unmapped(MIB);
-		return trim_threshold_at_least() ? EXIT_SUCCESS : EXIT_FAILURE;
-	}
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
