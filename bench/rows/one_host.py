@@ -74,11 +74,9 @@ def send_bandwidth_row(size: int, label: str) -> Row:
                partial(ucx_bandwidth, size), "MiB/s", at_least=1.2, at_least_when_far=1)
 
 
-def model_latency_row(model: str, *options: str) -> Row:
-    options = ("--model", model, *options)
-    return Row(f"models/{model}{'-heap' if options[2:] else ''}-send-lat",
-               f"`ib_send_lat`, 8 B, `{' '.join(options)}`",
-               partial(latency, "ib_send_lat", 8, prefix=nonic(*options), most=20_000),
+def model_latency_row(model: str) -> Row:
+    return Row(f"models/{model}-send-lat", f"`ib_send_lat`, 8 B, `--model {model}`",
+               partial(latency, "ib_send_lat", 8, prefix=nonic("--model", model), most=20_000),
                "UCX `tag_lat` over loopback TCP", ucx_tcp_latency, "us", at_most=1)
 
 
@@ -123,7 +121,6 @@ ROWS = [
         partial(latency, "ib_send_lat", 8, most=5000,
                 prefix=nonic("--model", "mlx5", "--engine", "daemon")), "us", at_most=0.2),
     model_latency_row("mlx5"),
-    model_latency_row("mlx5", "--shared-heap"),
     model_latency_row("hns"),
     model_latency_row("mana"),
     Row("models/efa-srd-lat", "`ib_send_lat -c SRD`, 8 B, `--model efa`",
