@@ -3,7 +3,8 @@
  * The descriptors that nonic keeps in a program. The program does not know of them,
  * so it may close them or dup2() onto them, and the stale number would then be one of
  * its own files. To close() and F_GETFD they look closed already, and dup2() moves
- * them aside. A raw system call gets past that, so each is also known by its inode.
+ * them aside. A raw system call gets past that, so each is also known by its inode,
+ * or by its mark.
  */
 #ifndef NONIC_PRELOAD_HOOKS_GUARD_H
 #define NONIC_PRELOAD_HOOKS_GUARD_H
