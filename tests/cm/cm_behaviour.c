@@ -525,6 +525,18 @@ static void closing_the_channel_does_not_fail_a_wait(void **state)
 	free(channel);
 }
 
+/* The bug of a program that closes its channel too early must show, as it does on Linux. */
+static void a_wait_on_a_closed_channel_fails(void **state)
+{
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	struct rdma_cm_event *event;
+
+	close(channel->fd);
+	assert_int_equal(rdma_get_cm_event(channel, &event), -1);
+	assert_int_equal(errno, EBADF);
+	free(channel);
+}
+
 static void ignore(int signal)
 {
 }
@@ -580,6 +592,7 @@ int main(void)
 		TEST(an_id_migrates_with_its_events),
 		TEST(a_waiting_thread_holds_up_no_other),
 		TEST(closing_the_channel_does_not_fail_a_wait),
+		TEST(a_wait_on_a_closed_channel_fails),
 		TEST(a_signal_interrupts_the_wait),
 		TEST(a_failed_device_is_removed_and_comes_back),
 	};

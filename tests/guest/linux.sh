@@ -6,7 +6,7 @@
 . "$NONIC_SOURCE_DIR/tests/harness/lib.sh"
 if [[ ${1-} == --debian13 ]]; then
 	[[ -e $NONIC_BUILD_DIR/guest.done ]] || skip "buildlib/guest-packages has not been run"
-	exec "$NONIC_SOURCE_DIR/buildlib/debian13" run bash "$0" "${@:2}"
+	exec "$NONIC_SOURCE_DIR/buildlib/debian13" run env PATH="$PATH" bash "$0" "${@:2}"
 fi
 
 top=$PWD packages=$NONIC_BUILD_DIR/guest

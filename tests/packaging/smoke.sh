@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 # shellcheck shell=bash
 # usage: smoke.sh NONIC
-# A ping-pong and rping on an installed nonic. Stands alone, so that it can be copied into a root.
+# A ping-pong and an rdma_cm connection on an installed nonic. Stands alone, so that it can be
+# copied into a root.
 set -euxo pipefail
 
 nonic=$1
@@ -22,7 +23,7 @@ call() {
 call ibv_rc_pingpong -g 0 -c -n 100 127.0.0.1
 wait $!
 
-"$nonic" run -- rping -s -C 10 -V &
-call rping -c -a 127.0.0.1 -C 10 -V
+"$nonic" run -- rdma_server &
+call rdma_client -s 127.0.0.1
 wait $!
 "$nonic" down --force

@@ -43,8 +43,8 @@ while :; do
 done
 END
 
+cp "$NONIC_BUILD_DIR"/tests/bin/{rping,open_channel.so,in_turn.so} .
 # Runs a command with in_turn.c's hooks.
-cp "$NONIC_BUILD_DIR/tests/bin/in_turn.so" .
 cat >in-turn <<'END'
 LD_PRELOAD="${LD_PRELOAD-} $PWD/in_turn.so" exec "$@"
 END
@@ -82,8 +82,8 @@ both_ways() {
 }
 
 case_1_rping() {
-	both_ways "rping -s -V -C 10 -S 5000" "rping -c -V -C 10 -S 5000 -a"
-	both_ways "rping -s -V -C 10 -S 5000 -a ::" "rping -c -V -C 10 -S 5000 -a" 2001:db8::
+	both_ways "./rping -s -V -C 10 -S 5000" "./rping -c -V -C 10 -S 5000 -a"
+	both_ways "./rping -s -V -C 10 -S 5000 -a ::" "./rping -c -V -C 10 -S 5000 -a" 2001:db8::
 }
 
 # Soft-RoCE has its IPv4 address at index 1.
