@@ -8,6 +8,8 @@
 /* At the shortest RNR timer, each sender would be tried 20,000 times in this while. */
 #define WAIT_US 200000
 #define MAX_TRIES_EACH 50
+/* The pauses grow with the time waited, so the first milliseconds have as many tries as that while. */
+#define BACK_OFF_US 10000
 
 static long number_in_file(const char *path, const char *label)
 {
@@ -34,9 +36,19 @@ static long count_wakeups(pid_t pid)
 	return number_in_file(path, "voluntary_ctxt_switches:");
 }
 
+/* If the daemon polls the doorbells, a post returns before its first try. */
+static void await_first_tries(long before)
+{
+	uint64_t deadline = now_ns() + PATIENCE_NS;
+
+	while (count_tries() - before < SENDERS)
+		expect(now_ns() < deadline);
+}
+
 static void wait_and_receive(struct ibv_srq *srq)
 {
 	struct ibv_qp *qps[SENDERS];
+	long tries = count_tries();
 
 	for (int i = 0; i < SENDERS; i++)
 		qps[i] = connect_pair(.srq = srq);
@@ -44,8 +56,12 @@ static void wait_and_receive(struct ibv_srq *srq)
 		post(.qp = qps[i], .length = 8);
 	if (target_turn()) {
 		pid_t daemon = find_daemon();
-		long tries = count_tries(), wakeups = count_wakeups(daemon);
+		long wakeups;
 
+		await_first_tries(tries);
+		usleep(BACK_OFF_US);
+		tries = count_tries();
+		wakeups = count_wakeups(daemon);
 		usleep(WAIT_US);
 		expect(count_wakeups(daemon) - wakeups < (long)SENDERS * MAX_TRIES_EACH);
 		expect(count_tries() - tries < (long)SENDERS * MAX_TRIES_EACH);
