@@ -28,7 +28,7 @@ case_mlx5() {
 }
 
 case_short_messages_only() {
-	NONIC_TEST_WRAPPER='nonic run --limit max_msg_sz=16 --' host --brief short_sends/keeps_to_max_msg_sz
+	NONIC_TEST_WRAPPER='nonic run --limit max_msg_sz=16 --' host --brief plain_sends/keeps_to_max_msg_sz
 }
 
 # Only the sender's clock is off.

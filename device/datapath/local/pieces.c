@@ -57,6 +57,11 @@ static ALWAYS_INLINE void commit_piece(struct qp *qp, struct staging_ring *ring,
 	deferral->psn = (deferral->psn + psns_of(qp, length)) & PSN_MASK;
 }
 
+static ALWAYS_INLINE bool goes_past_cache(const struct staging_ring *ring, uint32_t length)
+{
+	return length >= LONG_PIECE && staging_poller_is_far(ring);
+}
+
 static enum staging_result stage_piece(struct qp *qp, const struct send_wr *wr)
 {
 	struct staging_ring *ring = staging_ring_of(qp->deferral.cq);
@@ -69,7 +74,7 @@ static enum staging_result stage_piece(struct qp *qp, const struct send_wr *wr)
 	if (result)
 		return result;
 	to = span_of_buffer(piece_payload(piece, length), length);
-	to.past_cache = length >= LONG_PIECE && staging_poller_is_far(ring);
+	to.past_cache = goes_past_cache(ring, length);
 	if (memory_copy(&to, 0, wr->local.spans, offset, length))
 		return staging_abandon(ring);
 	piece->immediate = wr->immediate;
@@ -116,8 +121,8 @@ static NOINLINE FLATTEN enum staging_result stage_any(struct qp *qp)
 	return STAGED;
 }
 
-/* The payload of a SEND, if it is short and in one buffer that this process can read. Else NULL. */
-static ALWAYS_INLINE const uint8_t *find_short_payload(const struct qp *qp,
+/* The payload of a SEND, if it fits one piece and lies in one buffer that is mapped. Else NULL. */
+static ALWAYS_INLINE const uint8_t *find_plain_payload(const struct qp *qp,
 						       const struct nonic_send_wqe *wqe,
 						       uint8_t flags, uint32_t *length)
 {
@@ -126,55 +131,75 @@ static ALWAYS_INLINE const uint8_t *find_short_payload(const struct qp *qp,
 
 	if (flags & NONIC_SEND_INLINE) {
 		*length = count;
-		return count <= SHORT_COPY && sizeof(*wqe) + count <= qp->sq.stride ?
-			       (const uint8_t *)wqe->data :
-			       NULL;
+		return sizeof(*wqe) + count <= qp->sq.stride ? (const uint8_t *)wqe->data : NULL;
 	}
 	memcpy(&sge, wqe->data, sizeof(sge));
 	/* What follows must use the copy, which the program cannot change. */
 	atomic_signal_fence(memory_order_seq_cst);
-	if (unlikely(count != 1 || sge.length > SHORT_COPY))
+	if (unlikely(count != 1 || sge.length > STAGED_PIECE_SIZE))
 		return NULL;
 	*length = sge.length;
 	keys_announce(KEYS_OF_REQUESTER, &sge, 1);
 	return mr_pointer(&(struct key_use){ sge.key, qp->pd, 0, sge.address, sge.length });
 }
 
-static ALWAYS_INLINE bool wqe_is_on_path(const struct qp *qp, const struct nonic_send_wqe *wqe)
+/* Whether it goes where the last one went, and fits any port's MTU. */
+static ALWAYS_INLINE bool is_plain_datagram(const struct qp *qp, const struct nonic_send_wqe *wqe,
+					    uint32_t length)
 {
-	return !(wqe->key & QKEY_OF_QP) &&
+	return length <= SMALLEST_MTU && !(wqe->key & QKEY_OF_QP) &&
 	       is_on_path(&qp->deferral, wqe->destination, wqe->key, &wqe->av);
 }
 
-/*
- * A short SEND would take longer to translate than to stage, so it is read where it lies. This
- * decides nothing: a WQE that any rule might apply to is left to stage_any().
- */
-static NOINLINE FLATTEN enum staging_result stage_send(struct qp *qp,
-						       const struct nonic_send_wqe *wqe)
+static ALWAYS_INLINE enum staging_result stage_payload(struct qp *qp,
+						       const struct nonic_send_wqe *wqe,
+						       uint8_t flags, const uint8_t *payload,
+						       uint32_t length)
 {
-	uint8_t flags = __atomic_load_n(&wqe->flags, __ATOMIC_RELAXED);
 	struct staging_ring *ring = staging_ring_of(qp->deferral.cq);
 	struct staged_piece *piece;
 	enum staging_result result;
-	uint32_t length;
-	const uint8_t *payload = find_short_payload(qp, wqe, flags, &length);
 
-	if (unlikely(!payload || length > fabric->max_message_size || flags & WR_INVALIDATES ||
-		     qp->deferral.offset || (qp->type == QP_UD && !wqe_is_on_path(qp, wqe))))
-		return stage_any(qp);
 	if (unlikely(!has_credit(&qp->deferral)))
 		return STAGING_FULL;
 	result = staging_reserve(ring, length, &piece);
 	if (unlikely(result))
 		return result;
-	if (unlikely(!memory_copy_short(piece_payload(piece, length), payload, length)))
+	if (unlikely(!memory_copy_mapped(piece_payload(piece, length), payload, length,
+					 goes_past_cache(ring, length))))
 		return staging_abandon(ring);
 	piece->immediate = wqe->immediate;
 	piece->flags = REQUEST_FIRST | REQUEST_LAST | (flags & FLAGS_OF_LAST);
 	commit_piece(qp, ring, piece, length);
 	pass_wqe(qp, flags);
 	return STAGED;
+}
+
+/* Apart, so that a short payload does not save registers for a call that it never makes. */
+static NOINLINE FLATTEN enum staging_result
+stage_long_payload(struct qp *qp, const struct nonic_send_wqe *wqe, uint8_t flags,
+		   const uint8_t *payload, uint32_t length)
+{
+	return stage_payload(qp, wqe, flags, payload, length);
+}
+
+/*
+ * Most SENDs would take longer to translate than to stage, so they are read where they lie. This
+ * decides nothing: a WQE that any rule might apply to is left to stage_any().
+ */
+static NOINLINE FLATTEN enum staging_result stage_send(struct qp *qp,
+						       const struct nonic_send_wqe *wqe)
+{
+	uint8_t flags = __atomic_load_n(&wqe->flags, __ATOMIC_RELAXED);
+	uint32_t length;
+	const uint8_t *payload = find_plain_payload(qp, wqe, flags, &length);
+
+	if (unlikely(!payload || length > fabric->max_message_size || flags & WR_INVALIDATES ||
+		     qp->deferral.offset ||
+		     (qp->type == QP_UD && !is_plain_datagram(qp, wqe, length))))
+		return stage_any(qp);
+	return likely(length <= SHORT_COPY) ? stage_payload(qp, wqe, flags, payload, length) :
+					      stage_long_payload(qp, wqe, flags, payload, length);
 }
 
 /* Reads requester.posted anew, and gives the ring. NULL if either is for the local path to judge. */

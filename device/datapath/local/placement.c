@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
 #include "device/datapath/local/placement.h"
 
-#include "device/datapath/memory/short_copy.h"
 #include "device/datapath/queue/completion_queue.h"
 
 /* What one poll places, counting each piece as at least PIECE_COST bytes. */
@@ -80,13 +79,13 @@ static NOINLINE FLATTEN enum verdict place_any(struct qp *qp, const struct stage
 	return responder_try_send(qp, &request);
 }
 
-static NOINLINE FLATTEN bool place_short(struct qp *qp, const struct staged_piece *piece)
+static NOINLINE FLATTEN bool place_plain(struct qp *qp, const struct staged_piece *piece)
 {
 	const unsigned int whole = REQUEST_FIRST | REQUEST_LAST;
 	uint32_t length = piece->length;
 
-	return length <= SHORT_COPY && (piece->flags & whole) == whole &&
-	       responder_try_short_send(qp, piece_payload(piece, length), length,
+	return (piece->flags & whole) == whole &&
+	       responder_try_plain_send(qp, piece_payload(piece, length), length,
 					(uint8_t)piece->flags, piece->immediate);
 }
 
@@ -97,7 +96,7 @@ static ALWAYS_INLINE enum verdict place_piece(struct qp *qp, const struct staged
 		return VERDICT_DROPPED;
 	if (unlikely(qp->type == QP_UD))
 		return place_datagram(qp, piece);
-	return likely(place_short(qp, piece)) ? VERDICT_DONE : place_any(qp, piece);
+	return likely(place_plain(qp, piece)) ? VERDICT_DONE : place_any(qp, piece);
 }
 
 static _Atomic uint64_t *ack_of(const struct qp *qp)

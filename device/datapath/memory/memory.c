@@ -52,8 +52,8 @@ static COLD enum copy_result judge_fault(const uint8_t *to, uint32_t length)
 }
 
 /* The program may have unmapped, protected or truncated either side, so a fault lands here. */
-static NOINLINE enum copy_result copy_directly(uint8_t *to, const uint8_t *from, uint32_t length,
-					       bool past_cache)
+NOINLINE enum copy_result copy_directly(uint8_t *to, const uint8_t *from, uint32_t length,
+					bool past_cache)
 {
 	sigjmp_buf landing;
 	bool revoked;

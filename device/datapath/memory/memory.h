@@ -45,6 +45,9 @@ enum copy_result {
 enum copy_result memory_copy(const struct span *to, uint32_t to_offset, const struct span *from,
 			     uint32_t from_offset, uint32_t length);
 
+/* The same between two ranges that are mapped here. For @past_cache, see struct span. */
+enum copy_result copy_directly(uint8_t *to, const uint8_t *from, uint32_t length, bool past_cache);
+
 /* See struct engine_library. It may not return. */
 bool memory_catch_fault(const siginfo_t *fault, ucontext_t *context);
 

@@ -96,4 +96,12 @@ static inline bool short_copy_catch_fault(ucontext_t *context)
 
 #endif
 
+/* The same for any length. */
+static ALWAYS_INLINE bool memory_copy_mapped(uint8_t *to, const uint8_t *from, uint32_t length,
+					     bool past_cache)
+{
+	return likely(length <= SHORT_COPY) ? memory_copy_short(to, from, length) :
+					      !copy_directly(to, from, length, past_cache);
+}
+
 #endif

@@ -209,7 +209,7 @@ FLATTEN enum verdict receive_deliver(struct recv_wr *receive, const struct deliv
 	return verdict;
 }
 
-bool receive_short(struct rq *rq, struct cq *cq, const uint8_t *bytes, uint32_t length,
+bool receive_plain(struct rq *rq, struct cq *cq, const uint8_t *bytes, uint32_t length,
 		   struct completion *wc, bool solicited)
 {
 	struct sge sge;
@@ -225,7 +225,7 @@ bool receive_short(struct rq *rq, struct cq *cq, const uint8_t *bytes, uint32_t 
 		&(struct key_use){ sge.key, rq->pd, ACCESS_LOCAL_WRITE, sge.address, length });
 	if (unlikely(!to || cq_take(cq)))
 		return false;
-	if (unlikely(!memory_copy_short(to, bytes, length))) {
+	if (unlikely(!memory_copy_mapped(to, bytes, length, false))) {
 		lock_release(&cq->lock);
 		return false;
 	}

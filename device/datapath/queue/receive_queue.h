@@ -63,11 +63,11 @@ struct delivery {
 enum verdict receive_deliver(struct recv_wr *receive, const struct delivery *delivery);
 
 /*
- * Takes the queue's next WQE, fills it and completes it, for a whole message of up to SHORT_COPY
- * bytes in a buffer of the engine's. If anything is amiss it gives false, with the WQE and the
- * journal as they were, for receive_deliver() to judge. Some bytes may have landed by then.
+ * Takes the queue's next WQE, fills its first SGE and completes it, for a whole message in a
+ * buffer of the engine's. If anything is amiss it gives false, with the WQE and the journal as they
+ * were, for receive_deliver() to judge. Some bytes may have landed by then.
  */
-bool receive_short(struct rq *rq, struct cq *cq, const uint8_t *bytes, uint32_t length,
+bool receive_plain(struct rq *rq, struct cq *cq, const uint8_t *bytes, uint32_t length,
 		   struct completion *wc, bool solicited);
 
 /* receive_deliver(), unless a fault is to fail the WQE. */

@@ -314,7 +314,7 @@ enum verdict datagram_try_short(struct qp *qp, const struct ib_request *request)
 	describe(&wc, request->dest_qpn, port, request);
 	if (unlikely(!memory_copy_short(message + GRH_SIZE, request->spans->pointer,
 					request->length) ||
-		     !receive_short(&tables.rqs[qp->rq], &tables.cqs[qp->receive_cq], message,
+		     !receive_plain(&tables.rqs[qp->rq], &tables.cqs[qp->receive_cq], message,
 				    length, &wc, request->flags & REQUEST_SOLICITED)))
 		return VERDICT_BUSY;
 	traffic_add(&qp->responder.received, true, 1, length);

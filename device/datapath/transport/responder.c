@@ -477,7 +477,7 @@ enum verdict responder_try_send(struct qp *qp, const struct ib_request *request)
 	return verdict;
 }
 
-bool responder_try_short_send(struct qp *qp, const uint8_t *bytes, uint32_t length, uint8_t flags,
+bool responder_try_plain_send(struct qp *qp, const uint8_t *bytes, uint32_t length, uint8_t flags,
 			      uint32_t immediate)
 {
 	struct connection *connection = &qp->connection;
@@ -487,12 +487,13 @@ bool responder_try_short_send(struct qp *qp, const uint8_t *bytes, uint32_t leng
 		.flags = WC_RECEIVE | (flags & REQUEST_IMMEDIATE ? WC_IMMEDIATE : 0),
 		.immediate = flags & REQUEST_IMMEDIATE ? immediate : 0,
 	};
+	uint32_t packets = packet_count(qp, length);
 	bool taken;
 
 	if (unlikely(connection->held_rq || connection->operation || lock_rq_of_qp(&response)))
 		return false;
-	journal_set(&connection->psn, (connection->psn + 1) & PSN_MASK);
-	taken = receive_short(response.rq, receive_cq(qp, response.rq), bytes, length, &wc,
+	journal_set(&connection->psn, (connection->psn + packets) & PSN_MASK);
+	taken = receive_plain(response.rq, receive_cq(qp, response.rq), bytes, length, &wc,
 			      flags & REQUEST_SOLICITED);
 	unlock_rq(&response);
 	if (unlikely(!taken)) {
@@ -500,7 +501,7 @@ bool responder_try_short_send(struct qp *qp, const uint8_t *bytes, uint32_t leng
 		return false;
 	}
 	connection->msn++;
-	traffic_add(&qp->responder.received, true, 1, length);
+	traffic_add(&qp->responder.received, true, packets, length);
 	return true;
 }
 

@@ -83,8 +83,8 @@ enum verdict responder_receive(struct qp *qp, const struct ib_request *request, 
  */
 enum verdict responder_try_send(struct qp *qp, const struct ib_request *request);
 
-/* The same by receive_short(), for a whole message with those enum request_flags. */
-bool responder_try_short_send(struct qp *qp, const uint8_t *bytes, uint32_t length, uint8_t flags,
+/* The same by receive_plain(), for a whole message with those enum request_flags. */
+bool responder_try_plain_send(struct qp *qp, const uint8_t *bytes, uint32_t length, uint8_t flags,
 			      uint32_t immediate);
 
 /* Whether it would execute a WRITE of one packet, its PSN aside, and where. It changes nothing. */
@@ -111,7 +111,7 @@ enum verdict datagram_deliver(const struct ib_request *request, uint32_t *member
 enum verdict datagram_receive(struct qp *qp, const struct ib_request *request);
 
 /*
- * The same by receive_short(), for a payload in one buffer of the engine's, whose GRH is to be made
+ * The same by receive_plain(), for a payload in one buffer of the engine's, whose GRH is to be made
  * up. BUSY means that it is left to datagram_receive().
  */
 enum verdict datagram_try_short(struct qp *qp, const struct ib_request *request);

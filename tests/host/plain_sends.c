@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause
-/* Short SENDs on a connection in use, which the device stages and places word by word. */
+/* SENDs of one buffer on a connection in use, which the device stages and places by a short cut. */
 /* test: quick asan -- --brief */
 #include <sys/mman.h>
 
@@ -90,23 +90,76 @@ PAIR(each_length_and_alignment_arrives_as_a_datagram)
 	send_each_length(IBV_QPT_UD);
 }
 
+static uint32_t next_psn(void)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	expect_ok(ibv_query_qp(me.qp, &attr, IBV_QP_SQ_PSN | IBV_QP_RQ_PSN, &init));
+	return me.is_target ? attr.rq_psn : attr.sq_psn;
+}
+
+PAIR(long_ones_arrive_and_take_a_psn_for_each_packet)
+{
+	const uint32_t mtu = 128U << peer.mtu;
+	const uint32_t lengths[] = { 224, 225, 257, mtu, mtu + 1, 3 * mtu, 65535, 65536, 65537 };
+	uint32_t psn;
+
+	connect_warm(IBV_QPT_RC);
+	psn = next_psn();
+	for (uint32_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		uint32_t length = lengths[i];
+
+		if (target_turn()) {
+			memset(me.buffer, 0, SCRATCH);
+			post_receive(.id = i, .offset = i, .length = SCRATCH - i);
+		}
+		if (initiator_turn()) {
+			fill(me.buffer + 1, length, length);
+			post(.id = i, .offset = 1, .length = length);
+		}
+		if (target_turn()) {
+			expect_received(i, length);
+			expect_pattern(me.buffer + i, length, length);
+			expect_blank(me.buffer + i + length, ALIGNMENTS);
+		}
+		if (initiator_turn())
+			expect_sent(i);
+		psn += (length + mtu - 1) / mtu;
+	}
+	expect_equal(next_psn(), psn & 0xffffff);
+}
+
+PAIR(datagram_over_the_mtu_fails)
+{
+	connect_warm(IBV_QPT_UD);
+	if (target_turn())
+		post_receive(.id = 1, .length = SCRATCH);
+	if (initiator_turn())
+		post(.id = 1, .length = (128U << me.port.active_mtu) + 1);
+	if (target_turn())
+		expect_empty(me.receive_cq);
+	if (initiator_turn())
+		expect_completion(me.send_cq, 1, IBV_WC_LOC_LEN_ERR);
+}
+
 /* A NIC has pinned the pages, and so ignores their protection. The fault comes in mid-copy. */
-static void send_across_a_protected_page(enum ibv_qp_type type, bool at_target)
+static void send_across_a_protected_page(enum ibv_qp_type type, bool at_target, uint32_t length)
 {
 	const size_t page = (size_t)getpagesize(), offset = page - 24;
 
 	connect_warm(type);
 	if (!me.is_target)
-		fill(me.buffer + offset, 64, 1);
+		fill(me.buffer + offset, length, 1);
 	if (me.is_target == at_target)
 		expect_ok(mprotect(me.buffer + page, page, at_target ? PROT_READ : PROT_NONE));
 	if (target_turn())
 		post_receive(.id = 1, .offset = offset, .length = SLOT);
 	if (initiator_turn())
-		post(.id = 1, .offset = offset, .length = 64);
+		post(.id = 1, .offset = offset, .length = length);
 	if (target_turn()) {
-		expect_received(1, header + 64);
-		expect_pattern(me.buffer + offset + header, 64, 1);
+		expect_received(1, header + length);
+		expect_pattern(me.buffer + offset + header, length, 1);
 	}
 	if (initiator_turn())
 		expect_sent(1);
@@ -114,17 +167,27 @@ static void send_across_a_protected_page(enum ibv_qp_type type, bool at_target)
 
 PAIR(leaves_a_protected_buffer)
 {
-	send_across_a_protected_page(IBV_QPT_RC, false);
+	send_across_a_protected_page(IBV_QPT_RC, false, 64);
 }
 
 PAIR(lands_in_a_protected_buffer)
 {
-	send_across_a_protected_page(IBV_QPT_RC, true);
+	send_across_a_protected_page(IBV_QPT_RC, true, 64);
+}
+
+PAIR(long_one_leaves_a_protected_buffer)
+{
+	send_across_a_protected_page(IBV_QPT_RC, false, SLOT);
+}
+
+PAIR(long_one_lands_in_a_protected_buffer)
+{
+	send_across_a_protected_page(IBV_QPT_RC, true, SLOT);
 }
 
 PAIR(datagram_lands_in_a_protected_buffer)
 {
-	send_across_a_protected_page(IBV_QPT_UD, true);
+	send_across_a_protected_page(IBV_QPT_UD, true, 64);
 }
 
 PAIR(goes_on_into_the_second_sge)
