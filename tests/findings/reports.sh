@@ -136,6 +136,21 @@ case_json() {
 	expect_match output '--findings goes with --strict'
 }
 
+# A full pipe holds the last complaint back.
+case_run_ends_after_its_last_line() {
+	python3 - <<-'END'
+		import fcntl, os, subprocess, time
+		reader, writer = os.pipe()
+		os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
+		run = subprocess.Popen('nonic run --strict --findings /dev/full true'.split(), stderr=writer)
+		os.close(writer)
+		time.sleep(0.5)
+		assert run.poll() is None, 'the run has ended before its output'
+		assert b'cannot write /dev/full' in os.fdopen(reader, 'rb').read()
+		assert run.wait() == 70
+	END
+}
+
 case_finding_comes_while_the_program_runs_and_survives_its_run() {
 	mkfifo never
 	nonic run --strict --findings found.json -- \

@@ -95,8 +95,10 @@ static bool read_findings(FILE *stream)
 	return false;
 }
 
+/* The run may exit on this word, and its output has to be whole by then. */
 static bool tell_run(int run, char word)
 {
+	fflush(stderr);
 	return write(run, &word, sizeof(word)) == sizeof(word);
 }
 
