@@ -3,6 +3,7 @@
 
 import math
 import statistics
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -13,22 +14,29 @@ from rows.one_host import HEAP, bandwidth, latency, ucx_bandwidth, ucx_latency
 SIZES = [8, 64, 512, 4096, 32768, 262144, 2097152]
 LABELS = ["8", "64", "512", "4 Ki", "32 Ki", "256 Ki", "2 Mi"]
 ROUNDS = 3
-MOST_TRIES = 20
+PATIENCE_S = 300
 PROBES = 51
 
 Series = dict[str, Callable[[int], float]]
 
 
-def point(measure: Callable[[int], float], size: int, line: float) -> float:
-    """The median in one placement of the CPUs, or a gap if that does not come back."""
-    values: list[float] = []
-    for _ in range(MOST_TRIES):
-        before, value, after = placement(), measure(size), placement()
-        if all(line / ALIKE <= probe <= line * ALIKE for probe in (before, after)):
-            values.append(value)
-        if len(values) == ROUNDS:
+def measure_all(series: Series, line: float) -> dict[tuple[str, int], float]:
+    """Each point's median in one placement of the CPUs, or a gap if that does not come back."""
+    def is_in_place() -> bool:
+        return line / ALIKE <= placement() <= line * ALIKE
+
+    values: dict[tuple[str, int], list[float]] = {
+        (label, size): [] for size in SIZES for label in series}
+    deadline = time.monotonic() + PATIENCE_S
+    while time.monotonic() < deadline:
+        (label, size), fewest = min(values.items(), key=lambda item: len(item[1]))
+        if len(fewest) == ROUNDS:
             break
-    return statistics.median(values) if values else math.nan
+        if is_in_place():
+            value = series[label](size)
+            if is_in_place():
+                fewest.append(value)
+    return {point: statistics.median(got) if got else math.nan for point, got in values.items()}
 
 
 def draw(path: Path, quantity: str, series: Series) -> None:
@@ -36,12 +44,12 @@ def draw(path: Path, quantity: str, series: Series) -> None:
     from matplotlib.figure import Figure  # type: ignore[import,unused-ignore]
 
     line = statistics.median_low(placement() for _ in range(PROBES))
-    points = [[point(measure, size, line) for measure in series.values()] for size in SIZES]
+    points = measure_all(series, line)
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "nonic"})
     figure = Figure(figsize=(7, 4), layout="tight")
     axes = figure.subplots()
-    for index, label in enumerate(series):
-        axes.loglog(SIZES, [of_size[index] for of_size in points], marker="o", label=label)
+    for label in series:
+        axes.loglog(SIZES, [points[label, size] for size in SIZES], marker="o", label=label)
     axes.set_xticks(SIZES, LABELS)
     axes.set_xticks([], minor=True)
     axes.set(xlabel="message size (bytes)", ylabel=quantity,
