@@ -6,6 +6,10 @@
 #ifndef NONIC_DATAPATH_QUEUE_NONIC_FORMAT_H
 #define NONIC_DATAPATH_QUEUE_NONIC_FORMAT_H
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 #include "device/datapath/queue/queue_ops.h"
 #include "kernel-headers/nonic-queues.h"
 
@@ -27,10 +31,16 @@ static inline uint64_t nonic_offset_of(const struct ring *ring, uint32_t positio
 	return (uint64_t)(position & (ring->entries - 1)) * ring->stride;
 }
 
-/* @memory is this process's mapping of @ring. */
+/* A WQE that the doorbell record has counted. @memory is this process's mapping of @ring. */
 static inline const void *nonic_entry_at(const struct ring *ring, const uint8_t *memory,
 					 uint32_t position)
 {
+#ifdef __SANITIZE_THREAD__
+	/* The poster releases the record at its own mapping, which ThreadSanitizer takes for other memory. */
+	if (ring->record.process == caller.process)
+		__tsan_acquire((void *)(uintptr_t)(ring->record.address +
+						   offsetof(struct nonic_queue_record, posted)));
+#endif
 	return memory + nonic_offset_of(ring, position);
 }
 
