@@ -37,7 +37,7 @@ static void issue_ticket(struct qp *qp, struct qp *peer)
 	while (!deferral->ticket)
 		deferral->ticket = ++fabric->last_ticket;
 	peer->responder.ticket = deferral->ticket;
-	peer->responder.ticket_holder = qp_number(qp);
+	__atomic_store_n(&peer->responder.ticket_holder, qp_number(qp), __ATOMIC_RELAXED);
 	deferral->peer = qp_number(peer);
 	deferral->cq = peer->receive_cq;
 	deferral->needs_credit = needs_credit(qp);

@@ -99,9 +99,12 @@ static ALWAYS_INLINE enum verdict place_piece(struct qp *qp, const struct staged
 	return likely(place_plain(qp, piece)) ? VERDICT_DONE : place_any(qp, piece);
 }
 
+/* Without the responder lock it may be a former holder's, which will do for a prefetch. */
 static _Atomic uint64_t *ack_of(const struct qp *qp)
 {
-	return &qp_slot(qp->responder.ticket_holder)->deferral_ack;
+	uint32_t holder = __atomic_load_n(&qp->responder.ticket_holder, __ATOMIC_RELAXED);
+
+	return &qp_slot(holder)->deferral_ack;
 }
 
 /* Release: the bytes have landed before. */
