@@ -38,9 +38,9 @@ struct engine_host {
 	int (*fetch)(enum engine_resource resource, uint32_t id, struct engine_grant *grant);
 	/* Guards *@fd against the program's close and dup2; it may be renumbered in place. */
 	int (*keep)(int *fd);
-	/* Whether a kept descriptor is still there. If a raw close() has taken it, stores -1. */
-	bool (*holds)(int *fd);
-	/* Closes a kept descriptor and stores -1. */
+	/* Whether a kept descriptor is still there, and no raw close() has taken it. Needs no lock. */
+	bool (*holds)(const int *fd);
+	/* Closes a kept descriptor if it is still there, and stores -1. */
 	void (*drop)(int *fd);
 	/* Unblocks SIGSEGV and SIGBUS in this thread, so that catch_fault() can see them. */
 	void (*admit_faults)(void);

@@ -271,8 +271,10 @@ static int acquire(struct process_state *state, size_t limit, size_t *index, cha
 	int error = 0;
 
 	*index = claim_connection(state, limit);
-	if (!guard_holds(&connections[*index].link.fd))
+	if (!guard_holds(&connections[*index].link.fd)) {
+		guard_drop(&connections[*index].link.fd);
 		error = connect_to_daemon(state, &connections[*index], reason);
+	}
 	if (error)
 		state->busy[*index] = false;
 	return error;

@@ -97,8 +97,8 @@ static bool renumber(struct kept *kept)
 
 	if (moved < 0)
 		return false;
-	kept->number = moved;
 	*kept->owner = moved;
+	kept->number = moved;
 	return true;
 }
 
@@ -142,9 +142,15 @@ static struct kept *find_intact(int *fd)
 	return NULL;
 }
 
-bool guard_holds(int *fd)
+/* An entry gets its number last, so *@fd and the rest are complete once that is seen. */
+bool guard_holds(const int *fd)
 {
-	return *fd >= 0 && find_intact(fd);
+	for_each_kept(kept)
+	{
+		if (kept->owner == fd && kept->number && kept->number == *fd)
+			return is_intact(kept);
+	}
+	return false;
 }
 
 void guard_drop(int *fd)

@@ -19,8 +19,8 @@ void guard_mark(int fd);
 
 /* *@fd must stay where it is: it may be renumbered, now or later. */
 int guard_keep(int *fd);
-/* Whether *@fd is kept, and still the same file. If not, stores -1. */
-bool guard_holds(int *fd);
+/* Whether *@fd is kept, and still the same file. Another thread may be inside guard_keep(@fd). */
+bool guard_holds(const int *fd);
 /* Closes it if it is, and stores -1. */
 void guard_drop(int *fd);
 

@@ -219,6 +219,8 @@ bool peer_was_reached(uint32_t process)
 
 int peer_descriptor(struct peer *peer, bool needed)
 {
+	int fd;
+
 	if (caller.intact_fd == &peer->memory_fd && peer->memory_fd >= 0)
 		return peer->memory_fd;
 	if (!engine.is_daemon && !peer->counted) {
@@ -226,8 +228,10 @@ int peer_descriptor(struct peer *peer, bool needed)
 			return -1;
 		peer_descriptors += !atomic_exchange(&peer->counted, true);
 	}
-	caller.intact_fd = &peer->memory_fd;
-	return descriptor_of(ENGINE_PROCESS, peer->id, &peer->memory_fd);
+	fd = descriptor_of(ENGINE_PROCESS, peer->id, &peer->memory_fd);
+	if (fd >= 0)
+		caller.intact_fd = &peer->memory_fd;
+	return fd;
 }
 
 void channel_install(uint32_t id, int fd)

@@ -83,13 +83,18 @@ static void fetch_descriptor(enum engine_resource resource, uint32_t id, int *ce
 
 int descriptor_of(enum engine_resource resource, uint32_t id, int *cell)
 {
+	int fd;
+
 	if (engine.is_daemon || likely(engine.host->holds(cell)))
 		return *cell;
 	pthread_mutex_lock(&engine.resources_lock);
-	if (*cell < 0)
+	if (!engine.host->holds(cell)) {
+		engine.host->drop(cell);
 		fetch_descriptor(resource, id, cell);
+	}
+	fd = *cell;
 	pthread_mutex_unlock(&engine.resources_lock);
-	return *cell;
+	return fd;
 }
 
 int wake_descriptor(void)
