@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "util/tsan.h"
+
 /*
  * Descriptors count against the program's limit. A few are kept to go faster, and more only where
  * they are the one way into a peer. Past these numbers, the daemon does the work.
@@ -35,6 +37,8 @@ static void *map_raw(size_t size, int protection, int flags, int fd)
 {
 	long address = syscall(SYS_mmap, NULL, size, protection, flags, fd, 0L);
 
+	/* ThreadSanitizer sees neither system call, and the address may have been another thread's. */
+	tsan_acquire(&mappings);
 	return address == -1 ? NULL : (void *)address;
 }
 
@@ -67,6 +71,7 @@ void *map_quietly(size_t size, int protection, int flags, int fd)
 
 void unmap_quietly(void *address, size_t size)
 {
+	tsan_release(&mappings);
 	syscall(SYS_munmap, address, size);
 }
 

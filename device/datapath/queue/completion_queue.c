@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-2-Clause */
 #include "device/datapath/queue/completion_queue.h"
 
-#ifdef __SANITIZE_THREAD__
-#include <sanitizer/tsan_interface.h>
-#endif
-
 #include "device/datapath/memory/resources.h"
 #include "device/datapath/queue/nonic_format.h"
 #include "device/datapath/queue/observer.h"
 #include "device/datapath/state/wakeup.h"
+#include "util/tsan.h"
 
 void cq_break(struct cq *cq)
 {
@@ -64,12 +61,9 @@ enum verdict cq_take(struct cq *cq)
 
 void cq_stamp(struct cq *cq, const struct journal *journal)
 {
-#ifdef __SANITIZE_THREAD__
 	/* The poller acquires the stamp at its own mapping, which ThreadSanitizer takes for other memory. */
 	if (cq->ring.memory.process == caller.process)
-		__tsan_release(
-			(void *)(uintptr_t)(cq->ring.memory.address + journal->stamp.offset));
-#endif
+		tsan_release(cq->ring.memory.address + journal->stamp.offset);
 	location_store32(&cq->ring.memory, journal->stamp.offset, journal->stamp.value);
 	cq->tail = journal->stamp_position + 1;
 }

@@ -6,12 +6,9 @@
 #ifndef NONIC_DATAPATH_QUEUE_NONIC_FORMAT_H
 #define NONIC_DATAPATH_QUEUE_NONIC_FORMAT_H
 
-#ifdef __SANITIZE_THREAD__
-#include <sanitizer/tsan_interface.h>
-#endif
-
 #include "device/datapath/queue/queue_ops.h"
 #include "kernel-headers/nonic-queues.h"
+#include "util/tsan.h"
 
 #define QUEUE_CALL(ring, op, ...)                                           \
 	(likely((ring)->format == FORMAT_NONIC) ? nonic_##op(__VA_ARGS__) : \
@@ -35,12 +32,9 @@ static inline uint64_t nonic_offset_of(const struct ring *ring, uint32_t positio
 static inline const void *nonic_entry_at(const struct ring *ring, const uint8_t *memory,
 					 uint32_t position)
 {
-#ifdef __SANITIZE_THREAD__
 	/* The poster releases the record at its own mapping, which ThreadSanitizer takes for other memory. */
 	if (ring->record.process == caller.process)
-		__tsan_acquire((void *)(uintptr_t)(ring->record.address +
-						   offsetof(struct nonic_queue_record, posted)));
-#endif
+		tsan_acquire(ring->record.address + offsetof(struct nonic_queue_record, posted));
 	return memory + nonic_offset_of(ring, position);
 }
 

@@ -73,7 +73,7 @@ static void fetch_descriptor(enum engine_resource resource, uint32_t id, int *ce
 
 	if (engine.host->fetch(resource, id, &grant))
 		return;
-	*cell = grant.fds[which];
+	__atomic_store_n(cell, grant.fds[which], __ATOMIC_RELEASE);
 	if (*cell >= 0 && !engine.host->keep(cell))
 		grant.fds[which] = -1;
 	else
@@ -86,7 +86,7 @@ int descriptor_of(enum engine_resource resource, uint32_t id, int *cell)
 	int fd;
 
 	if (engine.is_daemon || likely(engine.host->holds(cell)))
-		return *cell;
+		return __atomic_load_n(cell, __ATOMIC_ACQUIRE);
 	pthread_mutex_lock(&engine.resources_lock);
 	if (!engine.host->holds(cell)) {
 		engine.host->drop(cell);
